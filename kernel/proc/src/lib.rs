@@ -1,0 +1,13 @@
+//! `proc`: how the kernel and its modules talk, and the only part of the kernel that knows of threads.
+//!
+//! The kernel posts closures to a module's bounded [`Mailbox`] and never waits for them. The module
+//! applies them to itself on its own thread, which acknowledges them. In the other direction a module
+//! hands the kernel [`Input`] through its [`Outlet`].
+
+mod mailbox;
+mod modules;
+mod switchboard;
+
+pub use mailbox::{MAILBOX_SIZE, Mailbox, Outlet};
+pub use modules::{Audience, Closure, Core, Display, Input, Module, Net, NetEvent, Post, Quality, Term};
+pub use switchboard::{Mailboxes, Switchboard};

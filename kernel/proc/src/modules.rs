@@ -1,0 +1,138 @@
+//! What each module does for the kernel, and what it tells the kernel.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use goal_low::{Datum, FrameId, Instruction, PeerId};
+
+/// A pure kernel: time and input go in, posts come out.
+pub trait Core {
+    /// Takes one input. `now` counts from the peer's start and never runs backwards.
+    fn handle(&mut self, now: Duration, input: Input);
+
+    /// Does a bounded amount of work, and says when there will be more. `None`: not before new input.
+    fn step(&mut self, now: Duration) -> Option<Duration>;
+
+    /// The next closure for a module. At most `MAILBOX_SIZE` per module are unacknowledged.
+    fn poll_post(&mut self) -> Option<Post>;
+
+    /// False while the kernel is behind: the network's input then waits, and so slows its senders.
+    fn wants_net_input(&self) -> bool;
+
+    /// True once it has been told to quit and has said its last words.
+    fn has_ended(&self) -> bool;
+}
+
+/// A procedure and its environment, to be applied to a module on that module's thread.
+pub type Closure<M> = Box<dyn FnOnce(&mut M) + Send>;
+
+pub enum Post {
+    Term(Closure<dyn Term>),
+    Net(Closure<dyn Net>),
+    Display(Closure<dyn Display>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Module {
+    Term,
+    Net,
+    Display,
+}
+
+#[derive(Debug)]
+pub enum Input {
+    /// High Goal from the terminal. The next is sent only after [`Term::ready`].
+    /// With `echo`, the value of a last expression comes back through [`Term::value`].
+    Line {
+        text: String,
+        echo: bool,
+    },
+    /// Ctrl-C: stop the running line.
+    Interrupt,
+    /// Asks what may stand at the end of `text`; [`Term::completions`] answers.
+    Complete {
+        ticket: u64,
+        text: String,
+    },
+    /// Low Goal from a gesture.
+    Instruction(Instruction),
+    Net(NetEvent),
+    /// Something that a module wants the user to know.
+    Notice(String),
+    /// The module has applied this many more closures.
+    Ack(Module, usize),
+    Quit,
+}
+
+pub trait Term {
+    /// One line of `print`, for standard output. It may come from a stranger's code.
+    fn print(&mut self, line: &str);
+
+    /// The value of the line just typed.
+    fn value(&mut self, text: &str);
+
+    /// Plain text for standard error. It may quote a stranger.
+    fn notice(&mut self, text: &str);
+
+    /// A rendered diagnostic for standard error. Its only control codes are its own newlines and colours.
+    fn error(&mut self, rendered: &str);
+
+    /// The kernel can take a line: it has started, or the last line has ended.
+    fn ready(&mut self);
+
+    /// Each of `words` may replace the asked text from byte `start` on.
+    fn completions(&mut self, ticket: u64, start: usize, words: Vec<String>);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    /// Every other member of the world.
+    World,
+    Peer(PeerId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Quality {
+    /// Once, and in order per sender and audience, for as long as both stay members.
+    Reliable,
+    /// At most once and never resent: for state that fresher state replaces.
+    Unreliable,
+}
+
+pub trait Net {
+    fn send(&mut self, to: Audience, quality: Quality, payload: Vec<u8>);
+
+    /// Describes the links for `:net`, as a [`NetEvent::Report`].
+    fn report(&mut self);
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NetEvent {
+    /// Comes before any message from the peer. Whatever is sent reliably after this reaches it, or
+    /// `Left` follows. `session` differs at each start of the peer. After a lost link both sides see
+    /// `Left` and then `Joined` again.
+    Joined {
+        peer: PeerId,
+        session: u64,
+        name: String,
+    },
+    Left {
+        peer: PeerId,
+    },
+    Message {
+        from: PeerId,
+        payload: Vec<u8>,
+    },
+    Report(Vec<String>),
+}
+
+pub trait Display {
+    /// Adds a frame to the scene, or changes these slots of one that is there.
+    fn show(&mut self, frame: FrameId, slots: Vec<(Arc<str>, Datum)>);
+
+    fn hide(&mut self, frame: FrameId);
+
+    /// The user sees through this avatar, from where it was last shown. Posted at the start, and again
+    /// whenever something other than the user's own walking has moved it.
+    fn inhabit(&mut self, avatar: FrameId);
+}

@@ -1,0 +1,105 @@
+//! Runs a pure kernel in real time, between its modules' threads.
+
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+
+use crate::mailbox::Line;
+use crate::{Core, Display, Input, Mailbox, Module, Net, Post, Term};
+
+/// Inputs taken from one module between two steps, so that a flood from one cannot starve the others.
+const INPUTS_PER_STEP: usize = 64;
+
+/// How long a kernel that was told to quit may wait for a stuck module to take its last posts.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+pub struct Mailboxes {
+    pub term: Mailbox<dyn Term>,
+    pub net: Mailbox<dyn Net>,
+    pub display: Mailbox<dyn Display>,
+}
+
+pub struct Switchboard {
+    term: Line<dyn Term>,
+    net: Line<dyn Net>,
+    display: Line<dyn Display>,
+    doorbell: Receiver<()>,
+    /// Keeps the bell connected after every module has gone.
+    _bell_pull: Sender<()>,
+}
+
+impl Switchboard {
+    pub fn new() -> (Self, Mailboxes) {
+        let (pull, doorbell) = bounded(1);
+        let (term, term_box) = Line::new(&pull);
+        let (net, net_box) = Line::new(&pull);
+        let (display, display_box) = Line::new(&pull);
+        let mailboxes = Mailboxes { term: term_box, net: net_box, display: display_box };
+        (Self { term, net, display, doorbell, _bell_pull: pull }, mailboxes)
+    }
+
+    /// Runs `core` on this thread until it has ended. After `lifetime` it is told to quit.
+    pub fn run(self, core: &mut impl Core, lifetime: Option<Duration>) {
+        let start = Instant::now();
+        let mut quit_at = lifetime;
+        let mut give_up_at = None;
+        while !core.has_ended() {
+            let now = start.elapsed();
+            let mut inputs = self.take_inputs(core.wants_net_input());
+            if quit_at.take_if(|at| *at <= now).is_some() {
+                inputs.push(Input::Quit);
+            }
+            let busy = !inputs.is_empty();
+            for input in inputs {
+                if matches!(input, Input::Quit) {
+                    give_up_at.get_or_insert(now + LAST_WORDS);
+                }
+                core.handle(now, input);
+            }
+            let next = core.step(now);
+            let posted = self.deliver(core);
+            if give_up_at.is_some_and(|at| at <= now) {
+                break;
+            }
+            if !busy && !posted && !core.has_ended() {
+                self.sleep(start, [next, quit_at, give_up_at].into_iter().flatten().min());
+            }
+        }
+    }
+
+    fn take_inputs(&self, from_net: bool) -> Vec<Input> {
+        let acks = [
+            (Module::Term, self.term.take_acks()),
+            (Module::Net, self.net.take_acks()),
+            (Module::Display, self.display.take_acks()),
+        ];
+        let acks = acks.into_iter().filter(|&(_, count)| count > 0);
+        acks.map(|(module, count)| Input::Ack(module, count))
+            .chain(self.term.inputs.try_iter().take(INPUTS_PER_STEP))
+            .chain(self.display.inputs.try_iter().take(INPUTS_PER_STEP))
+            .chain(self.net.inputs.try_iter().take(if from_net { INPUTS_PER_STEP } else { 0 }))
+            .collect()
+    }
+
+    fn deliver(&self, core: &mut impl Core) -> bool {
+        let mut posted = false;
+        while let Some(post) = core.poll_post() {
+            posted = true;
+            match post {
+                Post::Term(closure) => self.term.post(closure),
+                Post::Net(closure) => self.net.post(closure),
+                Post::Display(closure) => self.display.post(closure),
+            }
+        }
+        posted
+    }
+
+    fn sleep(&self, start: Instant, until: Option<Duration>) {
+        // Ringing and timing out both mean "look again".
+        match until.and_then(|until| start.checked_add(until)) {
+            Some(deadline) if deadline <= Instant::now() => {}
+            Some(deadline) => drop(self.doorbell.recv_deadline(deadline)),
+            None => drop(self.doorbell.recv()),
+        }
+    }
+}
