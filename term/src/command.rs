@@ -1,0 +1,123 @@
+//! The `:commands`. Those that concern the world are lines of Goal in disguise.
+
+const NAMES: [&str; 7] = [":help", ":inspect", ":kill", ":net", ":peers", ":quit", ":tasks"];
+
+const GUIDE: &str = "\
+A line is Goal. An expression's value is shown, and names last from line to line.
+
+  anvil.pos                               read a slot
+  . anvil <- set-position([1, 1, 1])      send a message that everyone sees
+  @ anvil <- set-position([5, 0, 0])      send one that only you see; revert(anvil) undoes it
+  object crate : Solid { pos = [0, 0, 3] }    make something
+
+  :help NAME    describe a function, class or frame
+  :inspect X    show a frame's slots
+  :peers        list who is here
+  :tasks        list the running tasks
+  :kill N       end task N
+  :net          show the network
+  :quit         leave (also Ctrl-D)
+
+Tab completes, Up recalls, and Ctrl-C stops the running line.";
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Run(String),
+    /// A command's Goal, whose value is of no interest.
+    Ask(String),
+    Say(String),
+    Quit,
+}
+
+pub(crate) fn is_command(text: &str) -> bool {
+    text.trim_start().starts_with(':')
+}
+
+/// Unlike [`is_command`], never true of a line in the middle of a map.
+pub(crate) fn is_known(line: &str) -> bool {
+    line.split_whitespace().next().is_some_and(|word| NAMES.contains(&word))
+}
+
+pub(crate) fn starting_with(prefix: &str) -> Vec<String> {
+    NAMES.into_iter().filter(|name| name.starts_with(prefix)).map(String::from).collect()
+}
+
+pub(crate) fn interpret(text: String) -> Action {
+    if !is_command(&text) {
+        return Action::Run(text);
+    }
+    let text = text.trim();
+    let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    match (name, argument.trim()) {
+        (":quit", "") => Action::Quit,
+        (":peers", "") => Action::Ask("prelude.show-peers()".into()),
+        (":tasks", "") => Action::Ask("prelude.show-tasks()".into()),
+        (":net", "") => Action::Ask("prelude.show-net()".into()),
+        (":quit" | ":peers" | ":tasks" | ":net", _) => Action::Say(format!("{name} takes nothing after it")),
+        (":kill", task) => match task.parse::<u64>() {
+            Ok(task) => Action::Ask(format!("prelude.kill({task})")),
+            Err(_) => Action::Say(":kill takes a task's number, as :tasks lists it".into()),
+        },
+        (":inspect", "") => Action::Say(":inspect takes what to inspect, as in `:inspect anvil`".into()),
+        (":inspect", subject) => Action::Ask(format!("prelude.inspect({subject})")),
+        (":help", topic) if topic.is_empty() || is_command(topic) => Action::Say(GUIDE.into()),
+        (":help", topic) => Action::Ask(format!("prelude.help({})", quoted(topic))),
+        _ => Action::Say(match nearest(name) {
+            Some(known) => format!("there is no command {name}; did you mean {known}?"),
+            None => format!("there is no command {name}; :help lists them"),
+        }),
+    }
+}
+
+fn quoted(text: &str) -> String {
+    let escaped = text.replace('\\', r"\\").replace('"', "\\\"").replace('{', r"\{").replace('\n', r"\n");
+    format!("\"{escaped}\"")
+}
+
+fn nearest(name: &str) -> Option<&'static str> {
+    let name = name.to_lowercase();
+    let distance = |known: &str| match name.len() > 1 && known.starts_with(&name) {
+        true => 0,
+        false => strsim::osa_distance(&name, known),
+    };
+    NAMES.into_iter().min_by_key(|known| distance(known)).filter(|known| distance(known) <= 2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn said(text: &str) -> String {
+        match interpret(text.into()) {
+            Action::Say(answer) => answer,
+            other => panic!("{text} gave {other:?}"),
+        }
+    }
+
+    #[test]
+    fn commands_are_goal() {
+        for (command, goal) in [
+            (" :peers ", "prelude.show-peers()"),
+            (":kill  12", "prelude.kill(12)"),
+            (":inspect meadow.anvil", "prelude.inspect(meadow.anvil)"),
+            (r#":help a"{b}\"#, r#"prelude.help("a\"\{b}\\")"#),
+        ] {
+            assert_eq!(interpret(command.into()), Action::Ask(goal.into()));
+        }
+    }
+
+    #[test]
+    fn a_wrong_command_gets_the_right_one() {
+        assert!(said(":peres").ends_with("did you mean :peers?"));
+        assert!(said(":q").ends_with("did you mean :quit?"));
+        assert!(said(":teleport").ends_with(":help lists them"));
+        assert!(said(":kill me").contains("number"));
+        assert!(said(":quit now").contains("nothing after it"));
+    }
+
+    #[test]
+    fn the_guide_names_every_command() {
+        let guide = said(":help");
+        assert!(NAMES.iter().all(|name| guide.contains(name)));
+    }
+}
