@@ -21,7 +21,9 @@ impl fmt::Display for Error {
                 "OpenGL 3.3 is not available ({cause}); on Debian, install libegl1 and libgl1-mesa-dri"
             ),
             Self::Draw(cause) => write!(f, "OpenGL failed to draw: {cause}"),
-            Self::Write { path, cause } => write!(f, "cannot write the screenshot {}: {cause}", path.display()),
+            Self::Write { path, cause } => {
+                write!(f, "cannot write the screenshot {}: {cause}", path.display())
+            }
         }
     }
 }

@@ -1,27 +1,81 @@
 //! The navigator: draws the world with OpenGL and turns gestures into Goal.
+//!
+//! The kernel's posts fill a `scene`, which `layout` resolves into solids for `render` to draw and for
+//! the pointer to pick. `navigator` ties these to the camera and the user's gestures, and knows of neither
+//! OpenGL nor a clock. `window` and [`Offscreen`] drive it. No drawn frame waits for the kernel.
 
+mod camera;
+mod drag;
+#[cfg(not(target_vendor = "apple"))]
+mod egl;
 mod error;
+mod figure;
+mod layout;
+mod navigator;
+mod offscreen;
+mod outbox;
+mod picture;
+mod render;
+mod scene;
+mod shape;
+mod slots;
+#[cfg(test)]
+mod testing;
+mod window;
 
-use std::path::{Path, PathBuf};
+#[cfg(target_vendor = "apple")]
+mod egl {
+    pub(crate) fn context() -> Result<std::rc::Rc<glium::backend::Context>, crate::Error> {
+        Err(crate::Error::Draw("this system has OpenGL only in a window".into()))
+    }
+}
+
+use std::path::PathBuf;
 
 pub use error::Error;
-use orbi_proc::{Display, Mailbox};
+use glium::glutin::context::{ContextApi, ContextAttributes, ContextAttributesBuilder, GlProfile, Version};
+use glium::winit::raw_window_handle::RawWindowHandle;
+use navigator::Navigator;
+pub use offscreen::Offscreen;
+use orbi_proc::{Display, Input, Mailbox};
+pub use picture::{Picture, check_screenshot_path};
+use render::{Quality, Renderer};
 
+/// The size of a screenshot, and of a new window.
+const SIZE: (u32, u32) = (1280, 720);
+
+#[derive(Clone, Debug)]
 pub struct Options {
     pub title: String,
+    /// Open a window if the machine can. If it cannot, the user gets a notice that says why.
     pub window: bool,
+    /// Where to write a PNG of the user's last view.
     pub screenshot: Option<PathBuf>,
 }
 
 /// Serves `mailbox` until the kernel has ended. Call it on the process's main thread.
+///
+/// # Errors
+/// Only a screenshot that could not be drawn or written is an error.
 pub fn run(options: Options, mailbox: Mailbox<dyn Display>) -> Result<(), Error> {
-    // A mailbox that has gone acknowledges every post.
-    drop(mailbox);
-    options.screenshot.map_or(Ok(()), |_| Err(Error::Draw("there is no renderer".into())))
+    let mut navigator = Navigator::default();
+    let window = options.window.then(|| window::run(&options.title, &mut navigator, &mailbox));
+    let window = window.transpose().unwrap_or_else(|cause| {
+        // Nothing is being drawn, so this may wait, and thus cannot be dropped.
+        mailbox.outlet().send(Input::Notice(format!("no window: {cause}. Going on headless.")));
+        None
+    });
+    navigator.serve_to_end(&mailbox);
+
+    let Some(path) = options.screenshot else { return Ok(()) };
+    let context = window.as_ref().map_or_else(egl::context, |window| Ok(window.context()))?;
+    let mut renderer = Renderer::new(&context, SIZE, Quality::Fine)?;
+    renderer.draw(&navigator.last_view(), SIZE)?;
+    renderer.picture().save(&path)
 }
 
-/// Refuses a path that a screenshot could not be written to.
-pub fn check_screenshot_path(path: &Path) -> Result<(), Error> {
-    let file = std::fs::OpenOptions::new().append(true).create(true).open(path);
-    file.map(drop).map_err(|cause| Error::Write { path: path.into(), cause })
+/// The one kind of context that the renderer is written for.
+fn context_attributes(window: Option<RawWindowHandle>) -> ContextAttributes {
+    let api = ContextApi::OpenGl(Some(Version::new(3, 3)));
+    ContextAttributesBuilder::new().with_context_api(api).with_profile(GlProfile::Core).build(window)
 }
