@@ -134,6 +134,8 @@ impl Repair<'_> {
     fn pop(&mut self) {
         if let Some(open) = self.open.pop() {
             self.open_count[open.shape] -= 1;
+            // After a `( )` of several lines, a `{` belongs to the first of them.
+            self.indent = self.indent.min(open.indent);
         }
     }
 

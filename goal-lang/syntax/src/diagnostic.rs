@@ -2,7 +2,7 @@
 
 use crate::MAX_ERRORS;
 use crate::ast::Span;
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use std::ops::Range;
 
 /// In characters. A thrown value can be megabytes long, and would push its own place off the screen.
@@ -34,19 +34,29 @@ impl Diagnostic {
     /// bounded. Any span will do. Of one that covers several lines, the first is shown.
     pub fn render(&self, file: &str, text: &str, color: bool) -> String {
         let excerpt = Excerpt::new(text, self.span);
+        let file = printable(file);
         let source = Snippet::source(excerpt.shown.as_str())
+            .path(file.as_str())
             .line_start(excerpt.line)
             .fold(false)
             .annotation(AnnotationKind::Primary.span(excerpt.marked.clone()));
-        let mut group = Group::with_title(Level::ERROR.primary_title(printable(&self.message)))
-            .element(Origin::path(printable(file)).line(excerpt.line).char_column(excerpt.column))
-            .element(source);
+        let mut group =
+            Group::with_title(Level::ERROR.primary_title(printable(&self.message))).element(source);
         if let Some(hint) = &self.hint {
             group = group.element(Level::HELP.with_name("hint").message(printable(hint)));
         }
         let renderer = if color { Renderer::styled() } else { Renderer::plain() };
         // The excerpt is already cut to size.
-        renderer.term_width(usize::MAX / 2).render(&[group])
+        let rendered = renderer.term_width(usize::MAX / 2).render(&[group]);
+        // The renderer counts columns from the start of the excerpt, which a long line has lost.
+        let place = |column| format!("{file}:{}:{column}\n", excerpt.line);
+        let in_excerpt = excerpt.shown[..excerpt.marked.start].chars().count() + 1;
+        match rendered.split_once('\n') {
+            Some((title, rest)) if in_excerpt != excerpt.column => {
+                format!("{title}\n{}", rest.replacen(&place(in_excerpt), &place(excerpt.column), 1))
+            }
+            _ => rendered,
+        }
     }
 }
 

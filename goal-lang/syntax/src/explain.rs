@@ -3,7 +3,7 @@
 use crate::ast::Span;
 use crate::diagnostic::quoted;
 use crate::token::{Kind, Token};
-use crate::{Diagnostic, habits};
+use crate::{Diagnostic, hints};
 
 pub(crate) struct Failure {
     /// The index of the token that was refused; the statement's length if it ended too soon.
@@ -47,7 +47,7 @@ pub(crate) fn explain(
     let end = before.last().map_or(0, |last| last.span.end);
     let found = statement.get(failure.at).copied().unwrap_or(Token::missing(Kind::End, end));
     let refusal = Refusal { source, statement, in_member, failure, before, found };
-    if let Some(diagnostic) = habits::foreign_statement(&refusal) {
+    if let Some(diagnostic) = hints::foreign_statement(&refusal) {
         return diagnostic;
     }
     let (what, span) = match found.kind {
@@ -61,7 +61,7 @@ pub(crate) fn explain(
         _ => (quoted(found.text(source)), found.span),
     };
     let message = format!("expected {}, found {what}", expectation(&refusal));
-    Diagnostic { message, span, hint: habits::hint(&refusal) }
+    Diagnostic { message, span, hint: hints::hint(&refusal) }
 }
 
 fn first_byte(token: Token) -> Span {
@@ -88,9 +88,10 @@ fn expectation(refusal: &Refusal) -> String {
     }
     // Whatever could go on with a whole value is left out: there is always much, and it is seldom meant.
     let whole_value = expects("and");
+    let may_assign = expects("+=");
     let wanted: Vec<&str> = [
         ("name", "a name", true),
-        ("=", "`=`", !whole_value),
+        ("=", "`=`", !whole_value && !may_assign),
         ("(", "`(`", !whole_value),
         (",", "`,`", true),
         (":", "`:`", !(whole_value && expects(","))),

@@ -325,11 +325,8 @@ impl Lexer<'_> {
                 self.awaited.pop();
                 return self.text(Kind::TextEnd, Kind::TextMiddle);
             }
-            Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace => {
-                if self.awaited.pop_if(|awaited| *awaited == kind).is_none() {
-                    return self.broken_string();
-                }
-            }
+            _ if self.awaited.last() == Some(&kind) => drop(self.awaited.pop()),
+            Kind::CloseParen | Kind::CloseBracket | Kind::CloseBrace => return self.broken_string(),
             Kind::Newline => self.broken_string(),
             _ => {}
         }
@@ -344,19 +341,20 @@ impl Lexer<'_> {
         }
         let written = self.source[start..self.raw.span().end].trim_end();
         let span = Span { start: start as u32, end: (start + written.len()) as u32 };
-        let (message, hint) = if self.awaited.is_empty() {
-            ("this string has no closing `\"`", r"a string ends on its line; write `\n` for a line break")
-        } else if written.contains("\\\"") {
-            (
-                "a `{` in this string is not closed",
-                r"quotes inside `{ }` take no backslash; for a plain brace write `\{`",
-            )
-        } else {
-            (
-                "a `{` in this string is not closed",
-                r"`{ }` holds a whole expression; for a plain brace write `\{`",
-            )
-        };
+        let (message, hint) =
+            if self.awaited.is_empty() || (self.awaited.len() == 1 && written.ends_with('{')) {
+                ("this string has no closing `\"`", r"a string ends on its line; write `\n` for a line break")
+            } else if written.contains("\\\"") {
+                (
+                    "a `{` in this string is not closed",
+                    r"quotes inside `{ }` take no backslash; for a plain brace write `\{`",
+                )
+            } else {
+                (
+                    "a `{` in this string is not closed",
+                    r"`{ }` holds a whole expression; for a plain brace write `\{`",
+                )
+            };
         self.note_lost_brackets(start);
         self.awaited.clear();
         self.report.truncate(errors);

@@ -2,7 +2,7 @@
 //!
 //! `lexer` makes tokens, `brackets` makes their brackets match, and `reader` cuts them into statements,
 //! asking `words` which words are keywords. `grammar` parses each statement, and `tree` builds its nodes.
-//! When the grammar refuses one, `explain` and `habits` say why, and `salvage` keeps its outline.
+//! When the grammar refuses one, `explain` and `hints` say why, and `salvage` keeps its outline.
 //! None of them recurses, and each takes time in proportion to the text.
 
 pub mod ast;
@@ -10,6 +10,7 @@ mod brackets;
 mod diagnostic;
 mod explain;
 mod habits;
+mod hints;
 mod lexer;
 mod literal;
 mod names;

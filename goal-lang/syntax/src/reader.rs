@@ -164,13 +164,15 @@ impl Reader<'_> {
     /// Whether the statement needs a `{ }` and has none.
     fn awaits_block(&self) -> bool {
         use Kind::*;
+        // In tokens. Without a bound, a long statement would be searched again at each of its lines.
+        const LONGEST_HEADER: usize = 64;
         let head = self.head();
         (self.last().ends_value() || matches!(self.last(), Try | Catch))
             && (head.has_header()
                 || head.declares_members()
                 || matches!(head, Try | Method | Daemon | On | Prefix)
                 || (head == At && self.level.holds_members)
-                || self.statement().iter().any(|token| token.kind == Fn))
+                || self.statement().iter().rev().take(LONGEST_HEADER).any(|token| token.kind == Fn))
     }
 
     /// Whether the next line can only be a statement or member of its own. A half-written line must not
@@ -183,7 +185,11 @@ impl Reader<'_> {
             If => last != Else,
             Let | Var | While | For | Try | Class | Return | Throw | Break | Continue => true,
             Fn => self.peek(1) == Name,
-            Name => self.peek(1) == Assign || (self.peek(1) == Name && !self.next_is(&["new", "spawn"])),
+            Name if self.peek(1) == Name => {
+                // Two names in a row also stand in `new Class` and in `after a + b method()`.
+                !self.next_is(&["new", "spawn"]) && self.statement()[0].text(self.source) != "after"
+            }
+            Name => self.peek(1) == Assign,
             _ => false,
         }
     }

@@ -85,7 +85,7 @@ pub(crate) fn mark_after(statement: &mut [Token], source: &str) {
     let method = last_arguments(statement).and_then(|open| open.checked_sub(1)).filter(|&method| {
         method > 1 && statement[method].kind.is_word() && statement[method - 1].kind.ends_value()
     });
-    let starts_delay = matches!(second.kind, Kind::Name | Kind::Number | Kind::This);
+    let starts_delay = matches!(second.kind, Kind::Name | Kind::Number | Kind::Text | Kind::This);
     let may_start_delay = matches!(second.kind, Kind::OpenParen | Kind::OpenBracket | Kind::Minus);
     if starts_delay || (may_start_delay && method.is_some()) {
         statement[0].kind = Kind::After;
