@@ -1,0 +1,158 @@
+//! Runs the protocol over UDP multicast, in real time, for a kernel.
+#![allow(clippy::disallowed_methods, reason = "the clock and the sockets live here")]
+
+mod adapter;
+mod error;
+mod network;
+mod platform;
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use orbi_proc::{Audience, Input, MAILBOX_SIZE, Mailbox, Net, NetEvent, Outlet, Quality};
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::Notify;
+
+pub use self::error::BindError;
+use self::network::Network;
+pub use self::network::Scope;
+use crate::limits::{OUTLET_RETRY, RESCAN, WRITES_PER_TURN};
+use crate::{Config, Protocol};
+
+/// A world's sockets, bound and waiting to be run.
+pub struct Driver {
+    config: Config,
+    network: Network,
+    runtime: Runtime,
+}
+
+impl Driver {
+    /// Opens the sockets and sends nothing. It does not wait, and starts no thread.
+    pub fn bind(config: Config, scope: Scope) -> Result<Self, BindError> {
+        let runtime = Builder::new_current_thread().enable_io().enable_time().build();
+        let runtime =
+            runtime.map_err(|cause| BindError::System { doing: "start the network".into(), cause })?;
+        let network = {
+            let _context = runtime.enter();
+            Network::open(&config.world, scope)?
+        };
+        Ok(Self { config, network, runtime })
+    }
+
+    /// Serves `mailbox` on this thread until the kernel has ended, and then leaves the world.
+    pub fn run(self, mailbox: Mailbox<dyn Net>) {
+        let station = Station {
+            protocol: Protocol::new(self.config, Duration::ZERO),
+            network: self.network,
+            start: Instant::now(),
+            rescan_at: RESCAN,
+            outlet: mailbox.outlet(),
+            refused: None,
+        };
+        self.runtime.block_on(station.run(mailbox));
+    }
+}
+
+struct Station {
+    protocol: Protocol,
+    network: Network,
+    start: Instant,
+    rescan_at: Duration,
+    outlet: Outlet,
+    /// What the outlet had no room for. All that follows it stays in the protocol, and slows its senders.
+    refused: Option<Input>,
+}
+
+impl Net for Station {
+    fn send(&mut self, to: Audience, quality: Quality, payload: Vec<u8>) {
+        self.protocol.send(self.start.elapsed(), to, quality, payload);
+    }
+
+    fn report(&mut self) {
+        self.protocol.report();
+    }
+}
+
+impl Station {
+    async fn run(mut self, mailbox: Mailbox<dyn Net>) {
+        let posted = Arc::new(Notify::new());
+        let waker = posted.clone();
+        mailbox.on_post(move || waker.notify_one());
+        let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
+        loop {
+            let is_busy = self.turn(&mailbox);
+            if self.protocol.has_left() {
+                return;
+            }
+            if !is_busy {
+                timer.as_mut().reset((self.start + self.wake_at()).into());
+                tokio::select! {
+                    biased;
+                    () = poll_fn(|context| self.network.poll_ready(context)) => {}
+                    () = posted.notified() => {}
+                    () = &mut timer => {}
+                }
+            }
+        }
+    }
+
+    /// Does a bounded share of each job. True if one of them may have more.
+    fn turn(&mut self, mailbox: &Mailbox<dyn Net>) -> bool {
+        // Packets come before timers: after a stall, what was waiting for us is not overdue.
+        let now = self.start.elapsed();
+        let more_to_read =
+            self.network.receive(|source, bytes| self.protocol.handle_packet(now, source, bytes));
+        self.protocol.handle_timeout(now);
+        let served =
+            (0..MAILBOX_SIZE).take_while(|_| self.protocol.has_room() && mailbox.try_serve(self)).count();
+        if mailbox.is_finished() {
+            self.protocol.leave(now);
+        }
+        if self.rescan_at <= now {
+            self.rescan_at = now + RESCAN;
+            self.network.rescan();
+        }
+        self.deliver();
+        let more_to_write = self.transmit();
+        more_to_read || more_to_write || served > 0
+    }
+
+    fn deliver(&mut self) {
+        while let Some(input) = self.refused.take().or_else(|| self.next_input()) {
+            if let Err(input) = self.outlet.try_send(input) {
+                self.refused = Some(input);
+                return;
+            }
+        }
+    }
+
+    fn next_input(&mut self) -> Option<Input> {
+        if let Some(notice) = self.network.poll_notice().or_else(|| self.protocol.poll_notice()) {
+            return Some(Input::Notice(notice));
+        }
+        let mut event = self.protocol.poll_event()?;
+        if let NetEvent::Report(lines) = &mut event {
+            lines.insert(1, self.network.describe());
+        }
+        Some(Input::Net(event))
+    }
+
+    fn transmit(&mut self) -> bool {
+        let now = self.start.elapsed();
+        self.network.flush();
+        for _ in 0..WRITES_PER_TURN {
+            match self.protocol.poll_transmit(now) {
+                Some(transmit) => self.network.send(&transmit),
+                None => return false,
+            }
+        }
+        true
+    }
+
+    fn wake_at(&self) -> Duration {
+        let retry_at = self.refused.is_some().then(|| self.start.elapsed() + OUTLET_RETRY);
+        [self.protocol.poll_timeout(), retry_at].into_iter().flatten().fold(self.rescan_at, Duration::min)
+    }
+}
