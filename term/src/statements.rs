@@ -9,7 +9,7 @@ use crate::command;
 /// The most that one line or statement may hold, so that input without an end cannot fill memory.
 const MAX_BYTES: usize = 1 << 20;
 
-/// How long a finished `if` or `try` waits for a line that goes on with `else` or `catch`.
+/// How long a statement that could end, such as an `if` with no `else`, waits for a line that goes on.
 const LOOK_AHEAD: Duration = Duration::from_millis(100);
 
 pub(crate) struct Line {
@@ -80,15 +80,24 @@ impl Statements {
         self.held.take().or_else(|| self.lines.iter().find(|line| !line.is_blank()))
     }
 
+    fn soon(&self) -> Option<Line> {
+        std::iter::from_fn(|| self.lines.recv_timeout(LOOK_AHEAD).ok()).find(|line| !line.is_blank())
+    }
+
     fn continuation(&mut self, text: &str) -> Option<Line> {
         let (line, belongs) = if !goal_syntax::is_complete(text) {
             let line = self.lines.recv().ok()?;
             let belongs = !command::is_known(&line.text);
             (line, belongs)
         } else if goal_syntax::may_continue(text) {
-            let mut soon = std::iter::from_fn(|| self.lines.recv_timeout(LOOK_AHEAD).ok());
-            let line = soon.find(|line| !line.is_blank())?;
-            let belongs = matches!(line.first_word(), "else" | "catch");
+            let line = self.soon()?;
+            let belongs = line.goes_on();
+            (line, belongs)
+        } else if text.contains('{') && !goal_syntax::parse(text).1.is_empty() {
+            // Past a syntax error, only the layout shows where the block ends.
+            let line = self.soon()?;
+            let closes = line.text.trim_start().starts_with([')', ']', '}']);
+            let belongs = closes || line.goes_on() || indent(&line.text) > indent(text);
             (line, belongs)
         } else {
             return None;
@@ -124,10 +133,14 @@ impl Line {
         self.fault.is_none() && self.text.trim_start().chars().next().is_none_or(|first| first == '#')
     }
 
-    fn first_word(&self) -> &str {
+    fn goes_on(&self) -> bool {
         let ends_name = |c: char| !c.is_alphanumeric() && c != '_' && c != '-';
-        self.text.trim_start().split(ends_name).next().unwrap_or_default()
+        matches!(self.text.trim_start().split(ends_name).next(), Some("else" | "catch"))
     }
+}
+
+fn indent(text: &str) -> usize {
+    text.len() - text.trim_start().len()
 }
 
 #[cfg(test)]
@@ -181,6 +194,12 @@ mod tests {
             cut(b"while caf\xe9 {\n  harm()\n}\nf()\n"),
             ["! line 1 of the input is not UTF-8, so its statement was skipped", "f()"]
         );
+    }
+
+    #[test]
+    fn a_syntax_error_takes_its_block_with_it() {
+        let block = "if false {\n  let x = = 2\n  harm()\n}\nelse {\n  harm()\n}";
+        assert_eq!(cut(format!("{block}\nf()\n").as_bytes()), [block, "f()"]);
     }
 
     #[test]
