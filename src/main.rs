@@ -1,1 +1,55 @@
-fn main() {}
+//! `orbi`: the command line, and the wiring between the kernel and its modules.
+
+mod cli;
+mod failure;
+mod identity;
+mod kingdoms;
+mod peer;
+mod profile;
+mod signals;
+mod threads;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{self, ExitCode};
+
+use clap::Parser;
+use orbi_term::Streams;
+
+use crate::cli::{Cli, Command};
+use crate::failure::Failure;
+use crate::threads::{join, spawn_kernel};
+
+fn main() -> ExitCode {
+    ExitCode::from(status(dispatch(Cli::parse().into_command(), orbi_term::wants_color())))
+}
+
+fn status(outcome: Result<(), Failure>) -> u8 {
+    outcome.inspect_err(Failure::report).is_err().into()
+}
+
+fn dispatch(command: Command, color: bool) -> Result<(), Failure> {
+    match command {
+        Command::Run { paths, flags } if paths.is_empty() => peer::run(vec![kingdoms::demo()], &flags, color),
+        Command::Run { paths, flags } => {
+            let load = move || paths.iter().map(|path| kingdoms::load(path, color)).collect();
+            peer::run(join(spawn_kernel(load)?)?, &flags, color)
+        }
+        Command::Join { flags } => peer::run(Vec::new(), &flags, color),
+        Command::Exec { path, ticks } => join(spawn_kernel(move || exec(&path, ticks, color))?),
+        Command::Check { paths } => join(spawn_kernel(move || check(&paths, color))?),
+    }
+}
+
+fn exec(path: &Path, ticks: Option<u64>, color: bool) -> Result<(), Failure> {
+    let stop = |error: io::Error| process::exit(status(Failure::of_output(error)).into());
+    let succeeded = orbi_kernel::exec(kingdoms::load(path, color)?, ticks, color, &mut Streams::new(stop));
+    if succeeded { Ok(()) } else { Err(Failure::default()) }
+}
+
+fn check(paths: &[PathBuf], color: bool) -> Result<(), Failure> {
+    let check = |path| orbi_kernel::check(&kingdoms::load(path, color)?, color).map_err(Failure);
+    let errors = paths.iter().filter_map(|path| check(path).err()).flat_map(|failure| failure.0);
+    let errors: Vec<_> = errors.collect();
+    if errors.is_empty() { Ok(()) } else { Err(Failure(errors)) }
+}

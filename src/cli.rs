@@ -1,0 +1,113 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+/// Longer names would not fit a label or a line of `:peers`.
+pub(crate) const MAX_NAME_BYTES: usize = 64;
+
+/// A shared 3D world that people program while they stand in it. With no command, runs the demo.
+#[derive(Parser)]
+#[command(name = "orbi", version, args_conflicts_with_subcommands = true)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    flags: PeerFlags,
+}
+
+impl Cli {
+    pub(crate) fn into_command(self) -> Command {
+        self.command.unwrap_or(Command::Run { paths: Vec::new(), flags: self.flags })
+    }
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Publish kingdoms and join the world
+    Run {
+        /// A .goal file, or a folder with a main.goal [default: the demo]
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        flags: PeerFlags,
+    },
+    /// Join the world with an empty kingdom
+    Join {
+        #[command(flatten)]
+        flags: PeerFlags,
+    },
+    /// Run one kingdom alone, in virtual time, with no network or window
+    Exec {
+        /// A .goal file, or a folder with a main.goal
+        #[arg(value_name = "FILE")]
+        path: PathBuf,
+        /// End after N ticks of 1/60 s [default: when no task is left]
+        #[arg(long, value_name = "N", value_parser = ticks, allow_negative_numbers = true)]
+        ticks: Option<u64>,
+    },
+    /// Report the errors in kingdoms without running them
+    Check {
+        /// A .goal file, or a folder with a main.goal
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<PathBuf>,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct PeerFlags {
+    /// The world to join; worlds of different names do not mix
+    #[arg(long, value_name = "NAME", default_value = "orbi", value_parser = name)]
+    pub(crate) world: String,
+    /// What others call you [default: your login name]
+    #[arg(long, value_name = "PEER", value_parser = name)]
+    pub(crate) name: Option<String>,
+    /// Where your identity and history are kept [default: the platform's data folder]
+    #[arg(long, value_name = "DIR")]
+    pub(crate) data: Option<PathBuf>,
+    /// Start without a save (every start does: worlds are not saved)
+    #[arg(long)]
+    fresh: bool,
+    /// Where your kingdom lies, in metres [default: the nearest free plot]
+    #[arg(long, value_name = "X,Z", value_parser = place, allow_hyphen_values = true)]
+    pub(crate) at: Option<[f64; 2]>,
+    /// Open no window
+    #[arg(long)]
+    pub(crate) headless: bool,
+    /// Leave after this long
+    #[arg(long = "for", value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    pub(crate) lifetime: Option<Duration>,
+    /// Write your view to this file on leaving, with or without a window
+    #[arg(long, value_name = "FILE.png")]
+    pub(crate) screenshot: Option<PathBuf>,
+    /// Meet peers on the local network, not only on this machine
+    #[arg(long)]
+    pub(crate) lan: bool,
+    /// Like --lan, but through one adapter, given by its name or address
+    #[arg(long, value_name = "ADAPTER")]
+    pub(crate) interface: Option<String>,
+}
+
+pub(crate) fn name(text: &str) -> Result<String, String> {
+    if text.trim().is_empty() || text.len() > MAX_NAME_BYTES || text.contains(char::is_control) {
+        return Err(format!("expected 1 to {MAX_NAME_BYTES} bytes of text on one line"));
+    }
+    Ok(text.into())
+}
+
+fn place(text: &str) -> Result<[f64; 2], &'static str> {
+    let metres = |part: &str| part.trim().parse().ok().filter(|number: &f64| number.is_finite());
+    let place = text.split_once(',').and_then(|(x, z)| Some([metres(x)?, metres(z)?]));
+    place.ok_or("expected two numbers, as in -5,3")
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.ok_or("expected a number of seconds, 0 or more")
+}
+
+fn ticks(text: &str) -> Result<u64, &'static str> {
+    text.parse().or(Err("expected a whole number, 0 or more"))
+}
