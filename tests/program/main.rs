@@ -1,0 +1,28 @@
+//! The whole program, as people and scripts use it. One binary, because linking is the slow part.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod command_line;
+mod ending;
+mod identity;
+mod lan;
+mod pictures;
+mod piped;
+mod prompt;
+mod pty;
+mod sharing;
+
+/// A kingdom with something to move, and a counter to show that an earlier message would have come by now.
+const SMITHY: &str = r#"
+object anvil : Solid {
+  movable = true
+  daemon pos { print("anvil at {self.pos}") }
+}
+object tally : Thing {
+  slot count = 0
+  slot note = ""
+  method add(n) { self.count += n }
+  method keep(text) { self.note = text }
+}
+"#;
