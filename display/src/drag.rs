@@ -30,10 +30,11 @@ pub(crate) struct Drag {
 }
 
 impl Drag {
-    /// Takes hold of the thing at `position` by the point `grip`, which `ray` picked.
-    pub(crate) fn new(position: DVec3, grip: DVec3, ray: &Ray) -> Self {
+    /// Takes hold of the thing at `position` by the point `grip`, which `ray` picked. Its
+    /// lowest point is `clearance` above the ground.
+    pub(crate) fn new(position: DVec3, grip: DVec3, clearance: f64, ray: &Ray) -> Self {
         let reach = REACH.max(grip.distance(ray.from) * 1.5);
-        let (offset, floor) = (position - grip, position.y.min(0.0));
+        let (offset, floor) = (position - grip, position.y - clearance.max(0.0));
         let mut drag =
             Self { motion: Motion::Slide, start: grip, first_aim: grip, grip, offset, floor, reach };
         drag.first_aim = drag.aim(ray);
@@ -80,7 +81,7 @@ mod tests {
 
     /// A thing at the origin, held by a point half a metre above it.
     fn held() -> Drag {
-        Drag::new(DVec3::ZERO, DVec3::Y * 0.5, &towards(0.0, 0.5, 0.0))
+        Drag::new(DVec3::ZERO, DVec3::Y * 0.5, 0.0, &towards(0.0, 0.5, 0.0))
     }
 
     #[test]

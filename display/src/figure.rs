@@ -30,11 +30,14 @@ const BODY_PARTS: [Part; 7] = [
 ];
 
 /// Counted from `HEAD`.
-const HEAD_PARTS: [Part; 6] = [
+const HEAD_PARTS: [Part; 8] = [
     (Sphere, [0.0, 0.0, 0.0], [0.46, 0.46, 0.46], Some(SKIN)),
     (Sphere, [0.085, 0.01, -0.205], [0.055, 0.08, 0.04], Some(DARK)),
     (Sphere, [0.0, -0.045, -0.225], [0.07, 0.06, 0.07], Some(CHEEK)),
-    (Sphere, [0.0, -0.115, -0.19], [0.11, 0.035, 0.035], Some(DARK)),
+    (Sphere, [0.135, -0.06, -0.165], [0.07, 0.055, 0.05], Some(CHEEK)),
+    // A smile: a mouth, with its upper half covered.
+    (Sphere, [0.0, -0.1, -0.18], [0.15, 0.1, 0.06], Some(DARK)),
+    (Sphere, [0.0, -0.07, -0.18], [0.2, 0.1, 0.08], Some(SKIN)),
     (Sphere, [0.0, 0.115, 0.025], [0.47, 0.33, 0.47], None),
     (Cylinder, [0.0, 0.115, -0.19], [0.34, 0.025, 0.32], None),
 ];

@@ -143,6 +143,12 @@ impl Layout {
         }
     }
 
+    /// How high above the ground the lowest part is that `handle` moves.
+    pub(crate) fn clearance(&self, handle: FrameId) -> f64 {
+        let parts = self.solids.iter().filter(|solid| solid.handle == Some(handle));
+        parts.map(|solid| 2.0 * solid.place.translation.y - top(solid)).reduce(f64::min).unwrap_or(0.0)
+    }
+
     /// The first thing on `ray`, unless the ground comes before it.
     pub(crate) fn pick(&self, ray: &Ray) -> Option<Hit> {
         let ground = ray.meets_plane(DVec3::ZERO, DVec3::Y).unwrap_or(f64::INFINITY);

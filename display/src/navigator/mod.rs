@@ -2,6 +2,8 @@
 //! low Goal come out. Time is passed in, so all of it runs the same in a test.
 
 mod pointer;
+#[cfg(test)]
+mod tests;
 mod walker;
 
 use std::sync::Arc;

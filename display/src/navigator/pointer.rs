@@ -182,7 +182,7 @@ impl Hold {
     fn new(hit: &Hit, ray: &Ray, stage: &Stage) -> Option<Self> {
         let target = hit.handle?;
         let position = space_of(&stage.scene, target)?.transform_point3(stage.scene.slots(target)?.pos);
-        let drag = Drag::new(position, hit.point, ray);
+        let drag = Drag::new(position, hit.point, stage.layout.clearance(target), ray);
         let mut hold =
             Self { target, drag, reach: Reach::Broadcast, sent: position, next_send: Duration::ZERO };
         hold.obey(stage.modifiers, ray);

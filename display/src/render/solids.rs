@@ -38,10 +38,20 @@ pub(super) struct Placed {
     instance: Instance,
     /// Of a sphere that holds all of it.
     bound: f32,
+    distance: f32,
     /// The radius of its widest curve.
     curve: f32,
 }
 
+impl Placed {
+    /// Its centre and its three edges.
+    pub(super) fn bounding_box(&self) -> (Vec3, [Vec3; 3]) {
+        let Instance { x_axis, y_axis, z_axis, centre, .. } = self.instance;
+        (centre.into(), [x_axis, y_axis, z_axis].map(Vec3::from))
+    }
+}
+
+/// Nearest first, so that less is shaded and then painted over.
 pub(super) fn place(view: &View, eye: DVec3) -> Vec<Placed> {
     let placed = view.layout.solids.iter().map(|solid| {
         let (axes, centre) = (solid.place.matrix3.as_mat3(), (solid.place.translation - eye).as_vec3());
@@ -55,9 +65,11 @@ pub(super) fn place(view: &View, eye: DVec3) -> Vec<Placed> {
             Shape::Cylinder | Shape::Cone => x.max(z),
         };
         let instance = Instance { x_axis, y_axis, z_axis, centre: centre.into(), paint };
-        Placed { shape: solid.shape, instance, bound: x + y + z, curve }
+        Placed { shape: solid.shape, instance, bound: x + y + z, distance: centre.length(), curve }
     });
-    placed.filter(|placed| (placed.bound + Vec3::from(placed.instance.centre).length()).is_finite()).collect()
+    let mut placed: Vec<_> = placed.filter(|placed| (placed.bound + placed.distance).is_finite()).collect();
+    placed.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+    placed
 }
 
 /// One way of looking at the solids: the eye's, or the sun's.

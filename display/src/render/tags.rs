@@ -41,7 +41,6 @@ struct Tag<'a> {
 
 pub(super) struct Tags {
     context: Rc<Context>,
-    program: Program,
     /// In the order that they are searched for a letter.
     fonts: [FontRef<'static>; 3],
     /// The lines of the last picture, by text and height.
@@ -49,19 +48,20 @@ pub(super) struct Tags {
 }
 
 impl Tags {
-    pub(super) fn new(context: &Rc<Context>, program: Program) -> Result<Self> {
+    pub(super) fn new(context: &Rc<Context>) -> Result<Self> {
         use epaint_default_fonts::{HACK_REGULAR, NOTO_EMOJI_REGULAR, UBUNTU_LIGHT};
         let [text, symbols, emoji] =
             [UBUNTU_LIGHT, HACK_REGULAR, NOTO_EMOJI_REGULAR].map(FontRef::try_from_slice);
-        Ok(Self {
-            context: context.clone(),
-            program,
-            fonts: [text?, symbols?, emoji?],
-            lines: HashMap::new(),
-        })
+        Ok(Self { context: context.clone(), fonts: [text?, symbols?, emoji?], lines: HashMap::new() })
     }
 
-    pub(super) fn draw(&mut self, target: &mut impl Surface, view: &View, to_clip: Mat4) -> Result<()> {
+    pub(super) fn draw(
+        &mut self,
+        target: &mut impl Surface,
+        program: &Program,
+        view: &View,
+        to_clip: Mat4,
+    ) -> Result<()> {
         let (width, height) = target.get_dimensions();
         let size = Vec2::new(width as f32, height as f32);
         // The width counts too, so that the caption fits a narrow window.
@@ -96,7 +96,7 @@ impl Tags {
                 letters: letters.magnify_filter(MagnifySamplerFilter::Nearest),
             };
             let strip = NoIndices(PrimitiveType::TriangleStrip);
-            target.draw(EmptyVertexAttributes { len: 4 }, strip, &self.program, &uniforms, &parameters)?;
+            target.draw(EmptyVertexAttributes { len: 4 }, strip, program, &uniforms, &parameters)?;
             self.lines.insert(key, line);
         }
         Ok(())

@@ -10,7 +10,6 @@ uniform mat3 sun_space;
 uniform vec4 near_shadow;
 uniform vec4 far_shadow;
 
-uniform int light_count;
 // Position, and one over the range.
 uniform vec4 light_place[MAX_LIGHTS];
 uniform vec3 light_color[MAX_LIGHTS];
@@ -62,12 +61,15 @@ float sunshine(vec3 at, vec3 normal) {
 
 vec3 lamplight(vec3 at, vec3 normal) {
     vec3 sum = vec3(0.0);
-    for (int i = 0; i < light_count; i++) {
+#ifdef LAMPS
+    // A constant count unrolls. Indexing uniforms at run time costs llvmpipe more than all other shading.
+    for (int i = 0; i < MAX_LIGHTS; i++) {
         vec3 way = light_place[i].xyz - at;
         float span = length(way) + 1e-4;
         float left = max(1.0 - span * light_place[i].w, 0.0);
         sum += light_color[i] * (3.0 * left * left * max(dot(normal, way) / span * 0.8 + 0.2, 0.0));
     }
+#endif
     return sum;
 }
 

@@ -1,6 +1,6 @@
 in vec3 ray;
 
-const vec3 ZENITH = vec3(0.075, 0.25, 0.72);
+const vec3 ZENITH = vec3(0.06, 0.27, 0.72);
 
 void main() {
     vec3 way = normalize(ray);
@@ -8,11 +8,12 @@ void main() {
     float low = (1.0 - up) * (1.0 - up);
     vec3 color = mix(ZENITH, HAZE, low * low * (0.55 + 0.45 * low * low));
 
-    vec2 at = way.xz / (up + 0.16) * 1.5 + vec2(41.3, 17.8);
+    vec2 at = way.xz / (up + 0.22) * 2.6 + vec2(41.3, 17.8);
     float bulk = noise(at);
-    float puffs = 0.45 * noise(mat2(1.8, 1.5, -1.5, 1.8) * at) + 0.2 * noise(mat2(2.1, -5.3, 5.3, 2.1) * at);
-    float cloud = smoothstep(0.1, 0.36, bulk + puffs) * smoothstep(0.01, 0.16, up);
-    vec3 white = mix(vec3(0.98, 0.97, 0.95), vec3(0.76, 0.81, 0.9), smoothstep(0.2, 0.5, bulk));
+    float puffs = 0.42 * noise(mat2(2.1, 1.7, -1.7, 2.1) * at) + 0.2 * noise(mat2(2.6, -6.1, 6.1, 2.6) * at)
+        + 0.08 * noise(mat2(15.0, 6.0, -6.0, 15.0) * at);
+    float cloud = smoothstep(0.14, 0.38, bulk + puffs) * smoothstep(0.01, 0.14, up);
+    vec3 white = mix(vec3(0.98, 0.97, 0.95), vec3(0.76, 0.82, 0.91), smoothstep(0.25, 0.6, bulk - puffs * 0.5));
     color = mix(color, white, cloud * 0.92);
 
     float off_sun = 1.0 - dot(way, to_sun);
