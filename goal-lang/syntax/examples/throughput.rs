@@ -19,6 +19,7 @@ const SAMPLE: &str = r#"class Windmill : Thing {
 let mill = spawn Windmill(pos = [4, 0, 2])
 "#;
 
+#[allow(clippy::disallowed_methods, reason = "a benchmark reads the clock")]
 fn main() {
     for copies in [300, 30_000] {
         let text = SAMPLE.repeat(copies);

@@ -3,7 +3,7 @@
 //! A `{ }` is parsed before the statement that holds it, which sees it as one token. So nothing here
 //! recurses, and an error never reaches past its own statement.
 
-use crate::ast::{Span, Stmt};
+use crate::ast::{MemberKind, Stmt, StmtKind};
 use crate::diagnostic::Report;
 use crate::explain::{Failure, explain};
 use crate::grammar::PieceParser;
@@ -290,7 +290,7 @@ impl Reader<'_> {
         // A failure costs far more than a success, and beyond the limit nobody would read of it.
         if self.failures <= MAX_ERRORS {
             let piece = parse(&mut self.builder, &self.pending[start..], holds_members)
-                .unwrap_or_else(|failure| self.recover(&failure, terminator, span));
+                .unwrap_or_else(|failure| self.recover(&failure, terminator));
             self.builder.add_to(&mut self.level.body, piece, span);
         }
         self.builder.forget_from(span.start);
@@ -301,7 +301,7 @@ impl Reader<'_> {
         }
     }
 
-    fn recover(&mut self, failure: &Failure, terminator: Token, span: Span) -> Piece {
+    fn recover(&mut self, failure: &Failure, terminator: Token) -> Piece {
         self.failures += 1;
         let statement = &self.pending[self.level.start..];
         let in_member = self.level.holds_members;
@@ -323,7 +323,7 @@ impl Reader<'_> {
         }
         salvage::outline(statement)
             .and_then(|tokens| parse(&mut self.builder, &tokens, in_member).ok())
-            .unwrap_or_else(|| Piece::error(in_member, span))
+            .unwrap_or_else(|| if in_member { MemberKind::Error.into() } else { StmtKind::Error.into() })
     }
 
     fn more_lines_could_mend(&self, failure: &Failure, terminator: Token) -> bool {

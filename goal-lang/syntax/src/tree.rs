@@ -13,17 +13,19 @@ pub(crate) type Node = Box<Expr>;
 
 /// What one run of the grammar gives.
 pub(crate) enum Piece {
-    Statement(Box<Stmt>),
-    Member(Box<Member>),
+    Statement(Box<StmtKind>),
+    Member(Box<MemberKind>),
 }
 
-impl Piece {
-    pub(crate) fn error(in_member: bool, span: Span) -> Piece {
-        if in_member {
-            Piece::Member(Box::new(Member { kind: MemberKind::Error, span }))
-        } else {
-            Piece::Statement(Box::new(Stmt { kind: StmtKind::Error, span }))
-        }
+impl From<StmtKind> for Piece {
+    fn from(kind: StmtKind) -> Piece {
+        Piece::Statement(Box::new(kind))
+    }
+}
+
+impl From<MemberKind> for Piece {
+    fn from(kind: MemberKind) -> Piece {
+        Piece::Member(Box::new(kind))
     }
 }
 
@@ -59,8 +61,8 @@ impl<'a> Builder<'a> {
     pub(crate) fn add_to(&mut self, body: &mut Body, piece: Piece, span: Span) {
         body.height = body.height.max(self.take_height_from(0));
         match piece {
-            Piece::Statement(statement) => body.statements.push(Stmt { span, ..*statement }),
-            Piece::Member(member) => body.members.push(Member { span, ..*member }),
+            Piece::Statement(kind) => push_sparingly(&mut body.statements, Stmt { kind: *kind, span }),
+            Piece::Member(kind) => push_sparingly(&mut body.members, Member { kind: *kind, span }),
         }
     }
 
@@ -206,4 +208,12 @@ pub(crate) fn leaf(kind: ExprKind, span: Span) -> Node {
 pub(crate) fn pushed<T>(mut list: Vec<T>, item: T) -> Vec<T> {
     list.push(item);
     list
+}
+
+/// Most blocks hold one statement, and a `Vec` would make room for four.
+fn push_sparingly<T>(list: &mut Vec<T>, item: T) {
+    if list.is_empty() {
+        list.reserve_exact(1);
+    }
+    list.push(item);
 }

@@ -86,6 +86,7 @@ fn errors_are_limited() {
 
 /// Quadratic work on any of these would take minutes.
 #[test]
+#[allow(clippy::disallowed_methods, reason = "the time taken is what is tested")]
 fn repetition_takes_time_in_proportion() {
     #[rustfmt::skip]
     let pieces = [
