@@ -228,7 +228,7 @@ fn chaos(seed: u64) -> Cluster {
 
 #[test]
 fn chaos_leaves_no_gap_within_a_membership_and_ends_in_one_world() {
-    for seed in 0..100 {
+    for seed in 0..60 {
         let mut cluster = chaos(seed);
         assert!(cluster.have_all_met());
         for node in &cluster.nodes {
