@@ -13,7 +13,7 @@ const DEEPEST_NOD: f64 = 0.6;
 const SKIN: Vec3 = Vec3::new(0.9, 0.62, 0.36);
 const DARK: Vec3 = Vec3::new(0.02, 0.022, 0.03);
 const TROUSERS: Vec3 = Vec3::new(0.04, 0.06, 0.12);
-const CHEEK: Vec3 = Vec3::new(0.9, 0.36, 0.26);
+const NOSE: Vec3 = Vec3::new(0.9, 0.46, 0.28);
 
 /// A shape, its centre, its size, and its colour unless it wears the avatar's own.
 /// One that is off the middle has a twin on the other side.
@@ -33,11 +33,11 @@ const BODY_PARTS: [Part; 7] = [
 const HEAD_PARTS: [Part; 8] = [
     (Sphere, [0.0, 0.0, 0.0], [0.46, 0.46, 0.46], Some(SKIN)),
     (Sphere, [0.085, 0.01, -0.205], [0.055, 0.08, 0.04], Some(DARK)),
-    (Sphere, [0.0, -0.045, -0.225], [0.07, 0.06, 0.07], Some(CHEEK)),
-    (Sphere, [0.135, -0.06, -0.165], [0.07, 0.055, 0.05], Some(CHEEK)),
-    // A smile: a mouth, with its upper half covered.
-    (Sphere, [0.0, -0.1, -0.18], [0.15, 0.1, 0.06], Some(DARK)),
-    (Sphere, [0.0, -0.07, -0.18], [0.2, 0.1, 0.08], Some(SKIN)),
+    (Sphere, [0.0, -0.045, -0.225], [0.07, 0.06, 0.07], Some(NOSE)),
+    // The smile.
+    (Sphere, [0.0, -0.118, -0.192], [0.06, 0.024, 0.024], Some(DARK)),
+    (Sphere, [0.03, -0.112, -0.193], [0.045, 0.026, 0.024], Some(DARK)),
+    (Sphere, [0.053, -0.099, -0.195], [0.026, 0.03, 0.024], Some(DARK)),
     (Sphere, [0.0, 0.115, 0.025], [0.47, 0.33, 0.47], None),
     (Cylinder, [0.0, 0.115, -0.19], [0.34, 0.025, 0.32], None),
 ];

@@ -33,7 +33,7 @@ impl Shaders {
             ("MAX_LIGHTS", lamps::MOST.to_string()),
             ("SHADOW_TEXELS", format!("{}.0", quality.shadow_texels())),
             ("SHADOW_DEPTH", format!("{:?}", shadows::DEPTH)),
-            ("SOFT_SHADOWS", u8::from(quality == Quality::Fine).to_string()),
+            ("FINE", u8::from(quality == Quality::Fine).to_string()),
         ];
         let constants = constants.map(|(name, value)| format!("#define {name} {value}\n")).concat();
         let link = |options: &str, vertex: &str, fragment: &str| -> Result<Program> {

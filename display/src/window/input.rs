@@ -7,8 +7,8 @@ use glium::winit::window::CursorIcon;
 
 use crate::navigator::{Button, Cursor, Gesture, Modifiers, Step};
 
-pub(super) const HINT: &str = "WASD or arrows: walk  ·  Shift: run  ·  drag the view: look  ·  \
-                               drag a thing: move it (Shift: up and down, Alt or Ctrl: only for you)  ·  click: use";
+pub(super) const HINT: &str = "WASD: walk  ·  Shift: run  ·  \
+                               drag: look, or move a thing (Shift: lift, Ctrl: only for you)  ·  click: use";
 
 pub(super) fn gesture(event: &WindowEvent) -> Option<Gesture> {
     Some(match *event {

@@ -38,6 +38,7 @@ impl Surface {
         let context = display.get_context();
         let renderer = Renderer::new(context, SIZE, Quality::sustained_by(context))?;
         window.set_visible(true);
+        ignore_x11_errors();
         Ok(Self { renderer, display, size: (0, 0), window })
     }
 
@@ -61,6 +62,13 @@ impl Surface {
         self.window.pre_present_notify();
         frame.finish().map_err(|cause| Error::Draw(cause.to_string()))
     }
+}
+
+/// Another program may destroy the window in the middle of a frame. winit would keep the errors that
+/// follow, and panic at them when it hears that the window has gone.
+fn ignore_x11_errors() {
+    #[cfg(all(unix, not(target_vendor = "apple")))]
+    glium::winit::platform::x11::register_xlib_error_hook(Box::new(|_, _| true));
 }
 
 fn create_window(event_loop: &ActiveEventLoop, title: &str) -> Result<(Window, Config), Failure> {

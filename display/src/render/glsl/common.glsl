@@ -29,7 +29,8 @@ vec4 encode(vec3 color) {
     color = clamp(color, 0.0, 1.0);
     vec3 root = sqrt(color);
     vec3 fourth = sqrt(root);
-    vec3 curve = 0.662002687 * root + 0.684122060 * fourth - 0.323583601 * sqrt(fourth) - 0.0225411470 * color;
+    vec3 curve = 0.662002687 * root + 0.684122060 * fourth
+        - 0.323583601 * sqrt(fourth) - 0.0225411470 * color;
     return vec4(max(curve, 0.0), 1.0);
 }
 
@@ -43,10 +44,12 @@ float sunshine(vec3 at, vec3 normal) {
     vec2 off_near = abs(point.xy - near_shadow.xy) * near_shadow.w;
     bool is_near = max(off_near.x, off_near.y) < 0.98;
     vec4 map = is_near ? near_shadow : far_shadow;
-    point += sun_space * normal * (3.5 / (SHADOW_TEXELS * map.w)) - map.xyz;
+    // With distance a mesh gets coarser, and sinks inside the finer one that casts its shadow.
+    point += sun_space * normal * (3.5 / (SHADOW_TEXELS * map.w) + 0.0015 * length(at)) - map.xyz;
     vec2 within = point.xy * map.w;
-    vec3 where = vec3(within.x * 0.25 + (is_near ? 0.25 : 0.75), within.y * 0.5 + 0.5, 0.5 - point.z / (2.0 * SHADOW_DEPTH));
-#if SOFT_SHADOWS
+    vec2 in_atlas = within * vec2(0.25, 0.5) + vec2(is_near ? 0.25 : 0.75, 0.5);
+    vec3 where = vec3(in_atlas, 0.5 - point.z / (2.0 * SHADOW_DEPTH));
+#if FINE
     const vec2 texel = vec2(0.5, 1.0) / SHADOW_TEXELS;
     float lit = 0.25 * (texture(shadow_map, where + vec3(vec2(0.7, 0.3) * texel, 0.0))
         + texture(shadow_map, where + vec3(vec2(-0.3, 0.7) * texel, 0.0))

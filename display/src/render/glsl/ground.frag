@@ -23,7 +23,9 @@ void main() {
     float patches = noise(mat2(0.125, 0.125, -0.125, 0.125) * spot) * detail(0.2, footprint);
     float tussocks = noise(mat2(1.25, -0.625, 0.625, 1.25) * spot) * detail(1.4, footprint);
     float blades = noise(mat2(13.0, 5.0, -5.0, 13.0) * spot) * detail(9.0, footprint);
+#if FINE
     blades += noise(mat2(21.0, -37.0, 37.0, 21.0) * spot) * detail(36.0, footprint);
+#endif
     vec3 color = mix(LUSH, DRY, 0.45 + 0.75 * patches + 0.4 * tussocks) * (1.0 + 0.3 * blades);
 
     vec2 bed = floor(spot * 3.0);
