@@ -55,6 +55,15 @@ impl Quality {
         if is_software { Self::Brisk } else { Self::Fine }
     }
 
+    /// Scales the detail of round shapes. A software renderer shades every sliver of a triangle as a
+    /// block of sixteen pixels.
+    fn roundness(self) -> f32 {
+        match self {
+            Self::Brisk => 0.55,
+            Self::Fine => 1.3,
+        }
+    }
+
     /// The side of each shadow map.
     fn shadow_texels(self) -> u32 {
         match self {
@@ -145,7 +154,12 @@ impl Renderer {
         // Solids first, so that the ground and sky behind them are never shaded.
         let mut draft = self.canvas.draft()?;
         draft.clear_depth(1.0);
-        let pass = Pass { to_clip, sharpness, program: &surfaces.solid, parameters: opaque() };
+        let pass = Pass {
+            to_clip,
+            sharpness: sharpness * self.quality.roundness(),
+            program: &surfaces.solid,
+            parameters: opaque(),
+        };
         self.solids.draw(&mut draft, &placed, &pass, &uniforms([0.0; 2]))?;
         cover(&mut draft, &surfaces.ground, &uniforms([2.0 * NEAR / eye.y as f32, 0.0]))?;
         // The sky reaches a little below the horizon, so that rounding leaves no seam.

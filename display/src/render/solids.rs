@@ -15,7 +15,7 @@ use crate::shape::Shape;
 
 /// The levels of detail: the sides of a round shape, and the largest radius in pixels at which they
 /// stray from the circle by about half a pixel.
-const DETAILS: [(u32, f32); 4] = [(8, 7.0), (14, 22.0), (24, 65.0), (48, f32::INFINITY)];
+const DETAILS: [(u32, f32); 5] = [(8, 7.0), (14, 22.0), (20, 45.0), (30, 100.0), (48, f32::INFINITY)];
 
 /// What is smaller than this radius, in pixels, is not drawn.
 const SPECK: f32 = 0.2;

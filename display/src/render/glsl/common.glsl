@@ -45,7 +45,7 @@ float sunshine(vec3 at, vec3 normal) {
     bool is_near = max(off_near.x, off_near.y) < 0.98;
     vec4 map = is_near ? near_shadow : far_shadow;
     // With distance a mesh gets coarser, and sinks inside the finer one that casts its shadow.
-    point += sun_space * normal * (3.5 / (SHADOW_TEXELS * map.w) + 0.0015 * length(at)) - map.xyz;
+    point += sun_space * normal * (3.5 / (SHADOW_TEXELS * map.w) + (FINE == 1 ? 0.0015 : 0.002) * length(at)) - map.xyz;
     vec2 within = point.xy * map.w;
     vec2 in_atlas = within * vec2(0.25, 0.5) + vec2(is_near ? 0.25 : 0.75, 0.5);
     vec3 where = vec3(in_atlas, 0.5 - point.z / (2.0 * SHADOW_DEPTH));

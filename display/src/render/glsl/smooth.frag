@@ -26,6 +26,6 @@ void main() {
     if (max(max(contrast.x, contrast.y), max(contrast.z, contrast.w)) > 0.07) {
         vec2 along = vec2(dot(around, vec4(-1.0, -1.0, 1.0, 1.0)), dot(around, vec4(1.0, -1.0, 1.0, -1.0)));
         along = clamp(along / (min(abs(along.x), abs(along.y)) + 0.02), -5.0, 5.0);
-        pixel.rgb = (pair(along * 0.2) + pair(along * 0.5)) / 2.0;
+        pixel.rgb = mix(here, pair(along * 0.42), 0.7);
     }
 }
