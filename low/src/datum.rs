@@ -1,8 +1,8 @@
 //! A Goal value outside any virtual machine.
 
-use crate::{FrameId, UnitId};
+use crate::{FrameId, KingdomId, UnitId};
 
-/// A function or class, by its place in the source that every peer compiles alike.
+/// A function, by its place in the source that every peer compiles alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CodeRef {
     pub unit: UnitId,
@@ -18,7 +18,8 @@ pub enum Datum {
     List(Vec<Datum>),
     Map(Vec<(Datum, Datum)>),
     Frame(FrameId),
-    Class(CodeRef),
+    /// A class, by its kingdom and its name, so that it is the same one after it is redefined.
+    Class(KingdomId, String),
     /// A function and the values that it captured.
     Function(CodeRef, Vec<Datum>),
     /// A function of the standard library, by name.

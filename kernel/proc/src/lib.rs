@@ -9,5 +9,8 @@ mod modules;
 mod switchboard;
 
 pub use mailbox::{MAILBOX_SIZE, Mailbox, Outlet};
-pub use modules::{Audience, Closure, Core, Display, Input, Module, Net, NetEvent, Post, Quality, Term};
+pub use modules::{
+    Audience, Closure, Core, Display, Input, MAX_MESSAGE, MAX_UNRELIABLE, Module, Net, NetEvent, Post,
+    Quality, Term,
+};
 pub use switchboard::{Mailboxes, Switchboard};

@@ -49,9 +49,14 @@ impl<M: ?Sized> Mailbox<M> {
         self.closures.recv().map(|closure| self.apply(closure, module)).is_ok()
     }
 
+    /// True once the kernel has ended: nothing more will be posted.
+    pub fn is_closed(&self) -> bool {
+        self.signals.closed.load(Ordering::Acquire)
+    }
+
     /// True once the kernel has ended and all is served.
     pub fn is_finished(&self) -> bool {
-        self.signals.closed.load(Ordering::Acquire) && self.closures.is_empty()
+        self.is_closed() && self.closures.is_empty()
     }
 
     fn apply(&self, closure: Closure<M>, module: &mut M) {

@@ -99,6 +99,10 @@ pub enum Quality {
     Unreliable,
 }
 
+/// The largest payload of a reliable send, and of an unreliable one, which must fit one packet.
+pub const MAX_MESSAGE: usize = 64 << 20;
+pub const MAX_UNRELIABLE: usize = 1100;
+
 pub trait Net {
     fn send(&mut self, to: Audience, quality: Quality, payload: Vec<u8>);
 

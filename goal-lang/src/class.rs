@@ -1,0 +1,331 @@
+//! Classes: what each declares, and the layout that follows from it and its ancestors.
+
+use std::rc::Rc;
+
+use goal_syntax::ast::Prefixes;
+
+use crate::error::{Error, Place, Result};
+use crate::limits::MAX_SLOTS;
+use crate::names::Space;
+use crate::value::{Class, Code, Items, Map, Symbol, Value};
+use crate::vm::Vm;
+use crate::{FastMap, OrderedMap};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Class,
+    /// Holds the members of one named frame.
+    Object,
+    /// Its parent and one slot added at run time. Frames that gain the same slot share it.
+    Extension,
+}
+
+#[derive(Clone)]
+pub(crate) struct Decl {
+    pub(crate) name: Rc<str>,
+    pub(crate) space: Space,
+    pub(crate) role: Role,
+    pub(crate) parent: Option<Class>,
+    pub(crate) members: Vec<(Member, Option<Place>)>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Member {
+    Slot {
+        name: Symbol,
+        prefixes: Prefixes,
+        kind: Option<Type>,
+        initial: Option<Initial>,
+        added: bool,
+    },
+    Default(Symbol, Initial),
+    Daemon(Symbol, Code),
+    Method(Symbol, Method),
+    On(Symbol, On),
+    /// The period is a number, or else the symbol of the hidden slot that holds it.
+    Every(Code, Value),
+}
+
+#[derive(Clone)]
+pub(crate) enum Initial {
+    Constant(Value),
+    /// Worked out for each new frame.
+    Computed(Code),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Type {
+    /// One of `type-of`'s names.
+    Plain(&'static str),
+    Number,
+    /// A list of three numbers.
+    Vector,
+    Instance(Class),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Method {
+    pub(crate) code: Code,
+    /// The only space that may call it.
+    pub(crate) private: Option<Space>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct On {
+    pub(crate) code: Code,
+    pub(crate) private: bool,
+}
+
+#[derive(Clone)]
+pub struct Slot {
+    pub name: Symbol,
+    pub prefixes: Prefixes,
+    /// Added at run time, and so unknown to others who compile the same source.
+    pub added: bool,
+    pub(crate) home: Space,
+    pub(crate) kind: Option<Type>,
+    pub(crate) computed: Option<Code>,
+    /// The parent's first.
+    pub(crate) daemons: Vec<Code>,
+    pub(crate) wants_old: bool,
+}
+
+#[derive(Clone)]
+pub struct Behaviour {
+    /// Takes `dt`.
+    pub code: Code,
+    pub(crate) period: Value,
+}
+
+/// Everything that frames of one class have, inherited or not.
+#[derive(Clone, Default)]
+pub struct Layout {
+    /// Differs from every other layout's, past ones too: caches check themselves against it.
+    pub(crate) key: u32,
+    pub slots: Vec<Slot>,
+    pub(crate) index: FastMap<Symbol, u16>,
+    /// Each slot's default, where that is a constant.
+    pub defaults: Vec<Value>,
+    pub(crate) any_computed: bool,
+    pub(crate) methods: OrderedMap<Symbol, Method>,
+    pub(crate) init: Option<Code>,
+    pub(crate) handlers: FastMap<Symbol, Vec<On>>,
+    pub behaviours: Vec<Behaviour>,
+}
+
+pub(crate) struct ClassData {
+    pub(crate) decl: Decl,
+    pub(crate) layout: Rc<Layout>,
+    pub(crate) extensions: FastMap<Symbol, Class>,
+}
+
+impl Layout {
+    #[inline]
+    pub fn slot(&self, name: Symbol) -> Option<usize> {
+        self.index.get(&name).map(|&slot| usize::from(slot))
+    }
+
+    /// True if it has an `on` for `event`, or with `private` an `@ on`.
+    pub fn handles(&self, event: Symbol, private: bool) -> bool {
+        self.handlers.get(&event).is_some_and(|all| all.iter().any(|on| on.private == private))
+    }
+
+    pub fn has_method(&self, name: Symbol) -> bool {
+        self.methods.contains_key(&name)
+    }
+
+    /// The names of its methods, then those of the events that it handles.
+    pub fn messages(&self) -> impl Iterator<Item = Symbol> + Clone {
+        self.methods.keys().chain(self.handlers.keys()).copied()
+    }
+}
+
+impl Type {
+    pub(crate) const NAMES: [&str; 9] =
+        ["number", "vector", "string", "bool", "list", "map", "function", "class", "frame"];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        match name {
+            "number" => Some(Self::Number),
+            "vector" => Some(Self::Vector),
+            _ => Self::NAMES.into_iter().find(|known| *known == name).map(Self::Plain),
+        }
+    }
+
+    /// The default of a slot that states none. Types that start as `nil` may always hold it.
+    fn zero(self) -> Value {
+        match self {
+            Self::Number => 0.0.into(),
+            Self::Vector => [0.0; 3].into(),
+            Self::Plain("string") => "".into(),
+            Self::Plain("bool") => false.into(),
+            Self::Plain("list") => Items::new().into(),
+            Self::Plain("map") => Map::default().into(),
+            _ => Value::NIL,
+        }
+    }
+}
+
+impl Vm {
+    #[inline]
+    pub fn layout(&self, class: Class) -> &Rc<Layout> {
+        &self.classes[class.0 as usize].layout
+    }
+
+    pub(crate) fn decl(&self, class: Class) -> &Decl {
+        &self.classes[class.0 as usize].decl
+    }
+
+    pub fn class_name(&self, class: Class) -> &str {
+        &self.decl(class).name
+    }
+
+    pub fn class_space(&self, class: Class) -> Space {
+        self.decl(class).space
+    }
+
+    /// `class`, its parent, and so on up.
+    pub(crate) fn lineage(&self, class: Class) -> impl Iterator<Item = Class> {
+        std::iter::successors(Some(class), |&class| self.decl(class).parent)
+    }
+
+    pub fn inherits(&self, class: Class, ancestor: Class) -> bool {
+        self.lineage(class).any(|it| it == ancestor)
+    }
+
+    #[inline]
+    pub(crate) fn fits(&self, kind: Type, value: &Value) -> bool {
+        match kind {
+            Type::Number => value.as_number().is_some(),
+            Type::Vector => value.as_vector().is_some(),
+            _ if value.is_nil() => kind.zero().is_nil(),
+            Type::Plain(name) => value.type_name() == name,
+            // A frame that this peer does not hold yet gets the benefit of the doubt.
+            Type::Instance(class) => value
+                .as_frame()
+                .is_some_and(|frame| self.exact_class(frame).is_none_or(|it| self.inherits(it, class))),
+        }
+    }
+
+    #[inline]
+    pub fn check_fit(&self, slot: &Slot, value: &Value) -> Result<()> {
+        match slot.kind {
+            Some(kind) if !self.fits(kind, value) => Err(self.misfit(slot.name, kind, value)),
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn misfit(&self, slot: Symbol, kind: Type, value: &Value) -> Error {
+        let wanted = match kind {
+            Type::Number => "a number".into(),
+            Type::Vector => "a vector of three numbers".into(),
+            Type::Plain(name) => format!("a {name}"),
+            Type::Instance(class) => match self.classes.get(class.0 as usize) {
+                Some(data) => format!("a frame of class {}", data.decl.name),
+                None => "a frame".into(),
+            },
+        };
+        Error::new(format!("slot `{}` holds {wanted}, not {}", self.symbol_name(slot), self.brief(value)))
+    }
+
+    /// The names of the slots that scripts can see. Hidden ones start with `~`.
+    pub fn slot_names<'a>(&'a self, layout: &'a Layout) -> impl Iterator<Item = &'a str> + Clone {
+        layout.slots.iter().map(|slot| self.symbol_name(slot.name)).filter(|name| !name.starts_with('~'))
+    }
+
+    #[cold]
+    pub(crate) fn no_slot(&self, owner: &str, layout: &Layout, name: &str) -> Error {
+        let error = Error::new(format!("{owner} has no slot `{name}`"));
+        if layout.messages().any(|message| self.symbol_name(message) == name) {
+            return error.with_hint(format!("`{name}` is a method: send it with `<- {name}()`"));
+        }
+        error
+            .with_hint(format!("declare it in the class: `slot {name}`"))
+            .suggesting(name, self.slot_names(layout))
+    }
+
+    /// Lays `decl` out over its parent. A member in error is left out.
+    pub(crate) fn lay_out(
+        &mut self,
+        decl: &Decl,
+        parent: Option<&Layout>,
+        errors: &mut Vec<Error>,
+    ) -> Layout {
+        let mut layout = parent.cloned().unwrap_or_default();
+        self.last_key += 1;
+        layout.key = self.last_key;
+        // Slots first, so that the order of members does not matter.
+        let (slots, others): (Vec<_>, Vec<_>) =
+            decl.members.iter().partition(|it| matches!(it.0, Member::Slot { .. }));
+        for (member, place) in slots.into_iter().chain(others) {
+            if let Err(mut error) = self.add_member(&mut layout, decl, member) {
+                error.0.place = place.clone();
+                errors.push(error);
+            }
+        }
+        layout.any_computed = layout.slots.iter().any(|slot| slot.computed.is_some());
+        layout.init = layout.methods.get(&Symbol::INIT).map(|method| method.code);
+        layout
+    }
+
+    fn add_member(&self, layout: &mut Layout, decl: &Decl, member: &Member) -> Result<()> {
+        let find = |layout: &Layout, name| {
+            layout.slot(name).ok_or_else(|| self.no_slot(&decl.name, layout, self.symbol_name(name)))
+        };
+        match *member {
+            Member::Slot { name, added: true, .. } if layout.slot(name).is_some() => {}
+            Member::Slot { name, prefixes, kind, ref initial, added } => {
+                let at = layout.slot(name).unwrap_or(layout.slots.len());
+                let mut slot = Slot {
+                    name,
+                    prefixes,
+                    added,
+                    home: decl.space,
+                    kind,
+                    computed: None,
+                    daemons: vec![],
+                    wants_old: false,
+                };
+                if at == MAX_SLOTS {
+                    return Err(Error::new(format!("a frame may have at most {MAX_SLOTS} slots")));
+                } else if at == layout.slots.len() {
+                    layout.index.insert(name, at as u16);
+                    layout.slots.push(slot);
+                    layout.defaults.push(Value::NIL);
+                } else {
+                    // Declared again: the ancestors' daemons still watch it.
+                    slot.daemons = std::mem::take(&mut layout.slots[at].daemons);
+                    slot.wants_old = layout.slots[at].wants_old;
+                    layout.slots[at] = slot;
+                }
+                layout.defaults[at] = kind.map_or(Value::NIL, Type::zero);
+                initial.as_ref().map_or(Ok(()), |initial| self.set_default(layout, at, initial))?;
+            }
+            Member::Default(name, ref initial) => self.set_default(layout, find(layout, name)?, initial)?,
+            Member::Daemon(name, code) => {
+                let at = find(layout, name)?;
+                layout.slots[at].daemons.push(code);
+                layout.slots[at].wants_old |= self.proto(code).params > 0;
+            }
+            Member::Method(name, method) => drop(layout.methods.insert(name, method)),
+            Member::On(name, on) => layout.handlers.entry(name).or_default().push(on),
+            Member::Every(code, ref period) => {
+                layout.behaviours.push(Behaviour { code, period: period.clone() })
+            }
+        }
+        Ok(())
+    }
+
+    fn set_default(&self, layout: &mut Layout, at: usize, initial: &Initial) -> Result<()> {
+        layout.slots[at].computed = match initial {
+            Initial::Computed(code) => Some(*code),
+            Initial::Constant(value) => {
+                self.check_fit(&layout.slots[at], value)?;
+                layout.defaults[at] = value.clone();
+                None
+            }
+        };
+        Ok(())
+    }
+}

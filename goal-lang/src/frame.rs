@@ -1,0 +1,282 @@
+//! The table of frames, and what a host may do to one directly.
+
+use std::rc::Rc;
+
+use crate::class::{Behaviour, Layout, Role};
+use crate::error::{Error, Result};
+use crate::limits::MAX_FRAMES;
+use crate::value::{Class, Frame, Symbol, Value};
+use crate::vm::Vm;
+
+/// The key of a frame that no cache may serve.
+const UNCACHED: u32 = 0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Life {
+    /// The cell is unused.
+    Free,
+    /// Known by name or by a reference, but not made yet or not held here.
+    Absent,
+    Alive,
+    Destroyed,
+}
+
+pub(crate) struct FrameData {
+    /// The layout's key while a plain read of `slots` is right.
+    pub(crate) key: u32,
+    /// The layout's key while nobody needs to hear of a write.
+    pub(crate) write_key: u32,
+    pub(crate) slots: Box<[Value]>,
+    pub(crate) class: Class,
+    /// The host's own number for a frame that it shares, or `NO_TAG`.
+    tag: u32,
+    pub(crate) generation: u16,
+    pub(crate) life: Life,
+    pub(crate) has_extras: bool,
+    /// The parity of the last collection that scanned it.
+    pub(crate) mark: bool,
+}
+
+const NO_TAG: u32 = u32::MAX;
+
+/// What few frames have.
+#[derive(Default)]
+pub(crate) struct Extras {
+    pub(crate) variations: Vec<(Symbol, Value)>,
+    pub(crate) watchers: Vec<Watcher>,
+}
+
+pub(crate) struct Watcher {
+    pub(crate) id: u64,
+    pub(crate) slot: Symbol,
+    pub(crate) function: Value,
+}
+
+impl FrameData {
+    #[inline]
+    pub(crate) fn tag(&self) -> Option<u32> {
+        (self.tag != NO_TAG).then_some(self.tag)
+    }
+}
+
+impl Class {
+    /// The class of a frame that nothing is known of, and the parent of none.
+    pub(crate) const UNKNOWN: Self = Self(0);
+}
+
+impl Vm {
+    #[inline(always)]
+    pub(crate) fn data(&self, frame: Frame) -> &FrameData {
+        &self.frames[frame.index as usize]
+    }
+
+    #[inline(always)]
+    pub(crate) fn data_mut(&mut self, frame: Frame) -> &mut FrameData {
+        &mut self.frames[frame.index as usize]
+    }
+
+    /// A frame that is known of but not here. Keep it from the collector with [`Vm::set_tag`].
+    pub fn absent_frame(&mut self) -> Result<Frame> {
+        self.allocate(Class::UNKNOWN, Life::Absent, UNCACHED, Box::default())
+    }
+
+    #[inline]
+    pub(crate) fn allocate(
+        &mut self,
+        class: Class,
+        life: Life,
+        key: u32,
+        slots: Box<[Value]>,
+    ) -> Result<Frame> {
+        let mark = self.collector.allocated();
+        let mut data = FrameData {
+            key,
+            write_key: key,
+            slots,
+            class,
+            tag: NO_TAG,
+            generation: 0,
+            life,
+            has_extras: false,
+            mark,
+        };
+        if let Some(index) = self.free_frames.pop() {
+            let cell = &mut self.frames[index as usize];
+            data.generation = cell.generation;
+            *cell = data;
+            return Ok(Frame { index, generation: cell.generation });
+        }
+        if self.frames.len() == MAX_FRAMES {
+            return Err(Error::new(format!("at most {MAX_FRAMES} frames may be alive")));
+        }
+        self.frames.push(data);
+        Ok(Frame { index: self.frames.len() as u32 - 1, generation: 0 })
+    }
+
+    /// Gives a frame its class and that class's constant defaults. No code runs.
+    pub fn embody(&mut self, frame: Frame, class: Class) {
+        self.shade(frame);
+        let slots = self.layout(class).defaults.as_slice().into();
+        let data = self.data_mut(frame);
+        (data.class, data.slots, data.life) = (class, slots, Life::Alive);
+        self.rekey(frame);
+    }
+
+    /// Empties a frame that this peer no longer holds. [`Vm::embody`] brings it back.
+    pub fn vacate(&mut self, frame: Frame) {
+        self.end_life(frame, Life::Absent);
+    }
+
+    pub fn destroy(&mut self, frame: Frame) {
+        self.end_life(frame, Life::Destroyed);
+    }
+
+    fn end_life(&mut self, frame: Frame, life: Life) {
+        self.shade(frame);
+        self.extras.remove(&frame.index);
+        let data = self.data_mut(frame);
+        (data.slots, data.life) = (Box::default(), life);
+        self.rekey(frame);
+    }
+
+    /// Marks a frame as the host's: it is never collected, and the host hears of each write to it.
+    pub fn set_tag(&mut self, frame: Frame, tag: Option<u32>) {
+        self.shade(frame);
+        self.data_mut(frame).tag = tag.unwrap_or(NO_TAG);
+        self.rekey(frame);
+    }
+
+    #[inline]
+    pub fn tag(&self, frame: Frame) -> Option<u32> {
+        Some(self.data(frame)).filter(|data| data.generation == frame.generation)?.tag()
+    }
+
+    /// Works out again which caches may serve `frame`.
+    pub(crate) fn rekey(&mut self, frame: Frame) {
+        let extras = self.extras.get(&frame.index);
+        let varied = extras.is_some_and(|it| !it.variations.is_empty());
+        let watched = extras.is_some_and(|it| !it.watchers.is_empty());
+        if extras.is_some() && !varied && !watched {
+            self.extras.remove(&frame.index);
+        }
+        let key = self.layout(self.data(frame).class).key;
+        let data = self.data_mut(frame);
+        data.has_extras = varied || watched;
+        data.key = if data.life == Life::Alive && !varied { key } else { UNCACHED };
+        data.write_key = if data.tag().is_none() && !watched { data.key } else { UNCACHED };
+    }
+
+    pub fn is_alive(&self, frame: Frame) -> bool {
+        let data = self.data(frame);
+        data.life == Life::Alive && data.generation == frame.generation
+    }
+
+    pub fn is_destroyed(&self, frame: Frame) -> bool {
+        let data = self.data(frame);
+        matches!(data.life, Life::Destroyed | Life::Free) || data.generation != frame.generation
+    }
+
+    /// The layout of a living frame.
+    #[inline]
+    pub fn living(&self, frame: Frame) -> Result<&Rc<Layout>> {
+        if self.is_alive(frame) { Ok(self.frame_layout(frame)) } else { Err(self.not_alive(frame)) }
+    }
+
+    #[cold]
+    fn not_alive(&self, frame: Frame) -> Error {
+        let name = self.describe(frame);
+        let error = match self.is_destroyed(frame) {
+            true => Error::new(format!("{name} has been destroyed")),
+            false => {
+                Error::new(format!("{name} is not here: it is not made yet, or this peer does not hold it"))
+            }
+        };
+        error.with_hint("`alive(frame)` tells whether a frame can be used")
+    }
+
+    #[inline]
+    pub fn frame_layout(&self, frame: Frame) -> &Rc<Layout> {
+        self.layout(self.data(frame).class)
+    }
+
+    pub(crate) fn exact_class(&self, frame: Frame) -> Option<Class> {
+        Some(self.data(frame).class).filter(|&class| class != Class::UNKNOWN)
+    }
+
+    /// The class in the source that the frame was made from: for an object, its own.
+    pub fn declared_class(&self, frame: Frame) -> Class {
+        let class = self.data(frame).class;
+        self.lineage(class).find(|&it| self.decl(it).role != Role::Extension).unwrap_or(class)
+    }
+
+    /// What `class-of` says.
+    pub fn class_of(&self, frame: Frame) -> Option<Class> {
+        self.lineage(self.exact_class(frame)?).find(|&it| self.decl(it).role == Role::Class)
+    }
+
+    /// The name of an object.
+    pub fn frame_name(&self, frame: Frame) -> Option<&str> {
+        let decl = self.decl(self.declared_class(frame));
+        (decl.role == Role::Object).then_some(&decl.name)
+    }
+
+    /// The frame as `print` shows it: `anvil`, `<Sheep>`, or with a slot `name`, `<Peer ann>`.
+    pub fn describe(&self, frame: Frame) -> String {
+        if let Some(name) = self.frame_name(frame) {
+            return name.into();
+        }
+        let class = self.class_name(self.declared_class(frame));
+        let slot = self.known_symbol("name").and_then(|name| self.frame_layout(frame).slot(name));
+        let slot = slot.filter(|&slot| !self.frame_layout(frame).slots[slot].prefixes.private);
+        match slot.and_then(|slot| self.slots(frame).get(slot)?.as_text()) {
+            Some(name) if (1..=64).contains(&name.len()) => format!("<{class} {name}>"),
+            _ => format!("<{class}>"),
+        }
+    }
+
+    /// The values of its slots, without variations. Empty unless it is alive.
+    #[inline]
+    pub fn slots(&self, frame: Frame) -> &[Value] {
+        &self.data(frame).slots
+    }
+
+    /// Replaces a slot's value with no check, daemon or word to the host, and gives the old one.
+    pub fn poke(&mut self, frame: Frame, slot: usize, value: Value) -> Value {
+        self.shade(frame);
+        std::mem::replace(&mut self.data_mut(frame).slots[slot], value)
+    }
+
+    /// The slots that a private run has changed on this peer.
+    #[inline]
+    pub fn variations(&self, frame: Frame) -> &[(Symbol, Value)] {
+        match self.data(frame).has_extras {
+            true => self.extras.get(&frame.index).map_or(&[], |extras| &extras.variations),
+            false => &[],
+        }
+    }
+
+    pub fn take_variations(&mut self, frame: Frame) -> Vec<(Symbol, Value)> {
+        self.shade(frame);
+        let taken = self.extras.get_mut(&frame.index).map(|extras| std::mem::take(&mut extras.variations));
+        self.rekey(frame);
+        taken.unwrap_or_default()
+    }
+
+    /// A living frame's slot as this peer's user sees it: its variation, if it has one.
+    pub fn seen(&self, frame: Frame, slot: usize) -> &Value {
+        let varied = self
+            .variations(frame)
+            .iter()
+            .find(|(name, _)| *name == self.frame_layout(frame).slots[slot].name);
+        varied.map_or(&self.slots(frame)[slot], |(_, value)| value)
+    }
+
+    /// The seconds between two runs of one of `frame`'s behaviours.
+    #[inline]
+    pub fn period(&self, frame: Frame, behaviour: &Behaviour) -> Option<f64> {
+        match behaviour.period.as_symbol() {
+            Some(name) => self.slots(frame).get(self.frame_layout(frame).slot(name)?)?.as_number(),
+            None => behaviour.period.as_number(),
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! The virtual machine. `step` gives every instruction its meaning; `fast` runs their plain cases.
+
+mod arith;
+mod call;
+mod daemon;
+mod edit;
+mod fast;
+mod make;
+mod read;
+mod step;
+mod task;
+mod unwind;
+
+use std::rc::Rc;
+
+pub(crate) use arith::{Arith, remainder};
+pub use edit::Change;
+pub(crate) use task::Task;
+pub use task::TaskId;
+
+use crate::FastMap;
+use crate::class::{ClassData, Decl, Role};
+use crate::code::{Op, Proto};
+use crate::collect::Collector;
+use crate::error::Error;
+use crate::frame::{Extras, FrameData};
+use crate::host::Host;
+use crate::library::{self, Native};
+use crate::names::{Binding, Global, Names, Space, Symbols};
+use crate::value::{Code, Frame, Value};
+
+/// Why [`Vm::run`] came back. After `Done` and `Failed` the task is gone.
+pub enum Exit {
+    Done(Value),
+    Failed(Error),
+    /// The fuel ran out.
+    Preempted,
+    /// One of the host's built-ins asked for it.
+    Paused,
+}
+
+#[derive(Default)]
+pub struct Vm {
+    pub(crate) frames: Vec<FrameData>,
+    pub(crate) free_frames: Vec<u32>,
+    pub(crate) extras: FastMap<u32, Extras>,
+    pub(crate) collector: Collector,
+    pub(crate) last_watcher: u64,
+
+    pub(crate) classes: Vec<ClassData>,
+    pub(crate) last_key: u32,
+    pub(crate) symbols: Symbols,
+    pub(crate) spaces: Vec<Names>,
+    pub(crate) globals: Vec<Value>,
+    pub(crate) bindings: Vec<Binding>,
+    pub(crate) natives: Vec<Native>,
+
+    /// A proto stays for as long as a call or a value can name it.
+    protos: Vec<Rc<Proto>>,
+    entries: Vec<Entry>,
+    /// The most registers of any proto.
+    widest: usize,
+
+    /// `None` while the task runs. An ended task's buffers wait there for the next.
+    pub(crate) tasks: Vec<Option<Box<Task>>>,
+    free_tasks: Vec<u32>,
+    fuel: i64,
+
+    /// What a rehearsal has overwritten.
+    pub(crate) journal: Option<Vec<Undo>>,
+    /// The collector or the journal must hear of each write.
+    pub(crate) guarded: bool,
+}
+
+/// What a call needs of a proto, one load away.
+#[derive(Clone, Copy)]
+struct Entry {
+    start: *const Op,
+    registers: u16,
+    params: u8,
+    cost: u32,
+}
+
+pub(crate) enum Undo {
+    Global(Global, Value),
+    Slot(Frame, usize, Value),
+}
+
+/// One task, running.
+struct Machine<'a> {
+    vm: &'a mut Vm,
+    task: &'a mut Task,
+    host: &'a mut dyn Host,
+}
+
+impl Vm {
+    /// A machine with the standard library.
+    pub fn new() -> Self {
+        let mut vm = Self::default();
+        let space = vm.add_space();
+        let unknown =
+            Decl { name: "frame".into(), space, role: Role::Class, parent: None, members: Vec::new() };
+        let layout = vm.lay_out(&unknown, None, &mut Vec::new());
+        vm.add_class(unknown, layout);
+        library::install(&mut vm);
+        vm
+    }
+
+    #[inline]
+    pub(crate) fn proto(&self, code: Code) -> &Rc<Proto> {
+        &self.protos[code.0 as usize]
+    }
+
+    /// All the code that has been loaded, oldest first.
+    pub fn codes(&self) -> impl Iterator<Item = Code> + use<> {
+        (0..self.protos.len() as u32).map(Code)
+    }
+
+    pub(crate) fn next_code(&self) -> Code {
+        Code(self.protos.len() as u32)
+    }
+
+    pub(crate) fn add_proto(&mut self, proto: Proto) -> Code {
+        let cost = 4 + proto.ops.len() as u32 / 2;
+        let proto = Rc::new(proto);
+        self.entries.push(Entry {
+            start: proto.ops.as_ptr(),
+            registers: proto.registers,
+            params: proto.params,
+            cost,
+        });
+        self.widest = self.widest.max(proto.registers.into());
+        self.protos.push(proto);
+        Code(self.protos.len() as u32 - 1)
+    }
+
+    /// Forgets the protos from `first` on, none of which may be running.
+    pub(crate) fn drop_protos(&mut self, first: Code) {
+        self.protos.truncate(first.0 as usize);
+        self.entries.truncate(first.0 as usize);
+    }
+
+    /// How many values a function of this code captures, or `None` if no script can hold it as a value.
+    pub fn captures(&self, code: Code) -> Option<usize> {
+        self.proto(code).captures
+    }
+
+    pub fn code_space(&self, code: Code) -> Space {
+        self.proto(code).space
+    }
+
+    /// Takes fuel for work done outside the bytecode. A unit is about one instruction.
+    #[inline]
+    pub fn charge(&mut self, fuel: usize) {
+        self.fuel = self.fuel.saturating_sub_unsigned(fuel as u64);
+    }
+
+    /// What is left of the last run's fuel. It is below zero after an overrun.
+    pub fn fuel(&self) -> i64 {
+        self.fuel
+    }
+
+    /// Runs a task until it ends, pauses, or has used up `fuel`.
+    pub fn run(&mut self, id: TaskId, fuel: i64, host: &mut dyn Host) -> Exit {
+        let Some(mut task) = self.check_out(id) else {
+            return Exit::Failed(Error::new("this task has ended"));
+        };
+        self.fuel = fuel;
+        self.collector.scan_task(&mut task);
+        let exit = Machine { vm: self, task: &mut task, host }.run();
+        match exit {
+            Exit::Preempted | Exit::Paused => task.forget_dead(self),
+            Exit::Done(_) | Exit::Failed(_) => {}
+        }
+        if self.collector.is_due(fuel.saturating_sub(self.fuel) as usize) {
+            self.collect(&mut task, host);
+        }
+        self.check_in(id, task, matches!(exit, Exit::Done(_) | Exit::Failed(_)));
+        exit
+    }
+
+    /// From now until [`Vm::end_rehearsal`], changes to top-level variables, plain frames and `local`
+    /// slots are only borrowed.
+    pub fn begin_rehearsal(&mut self) {
+        self.journal.get_or_insert_default();
+        self.guarded = true;
+    }
+
+    pub fn end_rehearsal(&mut self) {
+        for undo in self.journal.take().into_iter().flatten().rev() {
+            match undo {
+                Undo::Global(global, value) => self.set(global, value),
+                Undo::Slot(frame, slot, value) if slot < self.slots(frame).len() => {
+                    drop(self.poke(frame, slot, value))
+                }
+                Undo::Slot(..) => {}
+            }
+        }
+        self.guarded = self.collector.is_marking();
+    }
+}
+
+impl Machine<'_> {
+    fn run(&mut self) -> Exit {
+        loop {
+            if self.task.calls.is_empty() {
+                return Exit::Done(self.task.stack.first().cloned().unwrap_or_default());
+            }
+            fast::run(self.vm, self.task);
+            if self.vm.fuel <= 0 {
+                return Exit::Preempted;
+            }
+            match self.step() {
+                Ok(step::Next::Go) => {}
+                Ok(step::Next::Pause) => return Exit::Paused,
+                Err(error) => {
+                    if let Err(error) = self.unwind(error) {
+                        return Exit::Failed(error);
+                    }
+                }
+            }
+            if self.vm.fuel <= 0 && !self.task.calls.is_empty() {
+                return Exit::Preempted;
+            }
+        }
+    }
+}

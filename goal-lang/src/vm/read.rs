@@ -1,0 +1,98 @@
+//! Reading a part of a value that is not a frame, and saying why there is none.
+
+use super::Vm;
+use crate::error::{Error, Result};
+use crate::value::{Symbol, Value, View};
+
+/// A list's index, as a number or as `.x`, `.y` or `.z`.
+#[inline]
+pub(super) fn position(step: &Value) -> Option<usize> {
+    step.as_index().or_else(|| step.as_symbol()?.axis())
+}
+
+impl Vm {
+    /// `value[step]` or `value.step`, where that is there to borrow.
+    #[inline]
+    pub(super) fn part<'a>(&'a self, value: &'a Value, step: &Value) -> Result<&'a Value> {
+        let part = match value.as_list() {
+            Some(items) => position(step).and_then(|at| items.get(at)),
+            None => value.as_map().and_then(|map| map.get(step)),
+        };
+        part.ok_or_else(|| self.no_part(value, step))
+    }
+
+    /// As `part`, and `nil` for a missing key, a string's characters, and the defaults of a class.
+    pub(crate) fn item(&mut self, value: &Value, step: &Value) -> Result<Value> {
+        match (value.view(), step.as_symbol()) {
+            (View::Text(text), None) => {
+                let at = step.as_index();
+                let start = at.and_then(|at| {
+                    self.charge(at.min(text.len()) / 32);
+                    let ascii = text.as_bytes().get(..=at).is_some_and(<[u8]>::is_ascii);
+                    if ascii { Some(at) } else { text.char_indices().nth(at).map(|(start, _)| start) }
+                });
+                let start = start.ok_or_else(|| self.bad_index(step, text.chars().count(), "string"))?;
+                Ok(text[start..text.ceil_char_boundary(start + 1)].into())
+            }
+            (View::Map(map), None) => Ok(map.get(step).cloned().unwrap_or_default()),
+            (View::Class(class), Some(name)) => {
+                let layout = self.layout(class);
+                let slot = layout.slot(name).filter(|&slot| !layout.slots[slot].prefixes.private);
+                let slot =
+                    slot.ok_or_else(|| self.no_slot(self.class_name(class), layout, self.symbol_name(name)))?;
+                Ok(layout.defaults[slot].clone())
+            }
+            _ => self.part(value, step).cloned(),
+        }
+    }
+
+    #[cold]
+    fn no_part(&self, value: &Value, step: &Value) -> Error {
+        match (value.view(), step.as_symbol()) {
+            (View::List(items), Some(name)) if name.axis().is_some() => {
+                Error::new(format!("a list of {} items has no `.{}`", items.len(), self.symbol_name(name)))
+            }
+            (_, Some(name)) => self.not_a_frame(value, name),
+            (View::List(items), None) => self.bad_index(step, items.len(), "list"),
+            (View::Map(_), None) => Error::new(format!("the map has no key {}", self.brief(step))),
+            (View::Text(_), None) => {
+                Error::new("a string cannot be changed in part").with_hint("build a new one")
+            }
+            (View::Frame(_), None) => Error::new("cannot index a frame")
+                .with_hint("write `frame.slot`, or `get-slot(frame, name)`")
+                .blaming(0, value),
+            _ => Error::new(format!("cannot index {}", value.a_type())).blaming(0, value),
+        }
+    }
+
+    #[cold]
+    fn not_a_frame(&self, value: &Value, slot: Symbol) -> Error {
+        let name = self.symbol_name(slot);
+        let error = Error::new(format!("{} has no slot `{name}`", value.a_type())).blaming(0, value);
+        match value.view() {
+            View::Map(_) => error.with_hint(format!("a map's entries are written `map[\"{name}\"]`")),
+            View::List(_) | View::Text(_) if matches!(name, "len" | "length" | "size" | "count") => {
+                error.with_hint("write `len(value)`")
+            }
+            View::List(_) if matches!(name, "push" | "pop" | "insert" | "remove") => {
+                error.with_hint(format!("send it as a message: `list <- {name}(...)`"))
+            }
+            View::List(_) => error.suggesting(name, ["x", "y", "z"].into_iter()),
+            _ => error,
+        }
+    }
+
+    #[cold]
+    pub(super) fn bad_index(&self, index: &Value, len: usize, of: &str) -> Error {
+        let shown = self.brief(index);
+        match index.as_number() {
+            Some(number) if number.fract() == 0.0 => {
+                let error = Error::new(format!("index {shown} is out of range for a {of} of length {len}"));
+                error.with_hint("the first is at 0, and the last at `len(...) - 1`")
+            }
+            Some(_) => Error::new(format!("a {of}'s index must be a whole number, not {shown}"))
+                .with_hint("`floor` makes one"),
+            None => Error::new(format!("a {of}'s index must be a number, not {shown}")).blaming(1, index),
+        }
+    }
+}
