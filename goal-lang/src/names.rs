@@ -67,7 +67,7 @@ impl Symbol {
 
     /// 0, 1 or 2 for `x`, `y` or `z`.
     #[inline(always)]
-    pub(crate) fn axis(self) -> Option<usize> {
+    pub fn axis(self) -> Option<usize> {
         (self.0 < 3).then_some(self.0 as usize)
     }
 }
@@ -115,6 +115,11 @@ impl Vm {
     /// True for a `let`, a `var` or an object: a name that gets its value when the top level runs.
     pub fn is_state(&self, global: Global) -> bool {
         matches!(self.bindings[global.0 as usize].kind, Kind::Let | Kind::Var | Kind::Object)
+    }
+
+    /// True for a built-in that is called by its mere mention.
+    pub fn is_getter(&self, global: Global) -> bool {
+        matches!(self.bindings[global.0 as usize].kind, Kind::Getter(_))
     }
 
     pub fn help(&self, global: Global) -> Option<&Help> {

@@ -1,1 +1,106 @@
+//! MMK, orbi's micro-kernel: tasks and behaviours, owners and runs, kingdoms and their code.
+//!
+//! It is pure. Time and input go in through [`Core`], closures for the modules come out, and
+//! `orbi-proc` runs it in real time.
 
+mod beat;
+mod builtins;
+mod clock;
+mod copy;
+mod exec;
+mod frames;
+mod inbox;
+mod kingdom;
+mod limits;
+mod members;
+mod outbox;
+mod pack;
+mod plot;
+mod publish;
+mod relations;
+mod run;
+mod scene;
+mod schedule;
+mod send;
+mod source;
+mod terminal;
+mod wire;
+mod world;
+
+use std::time::Duration;
+
+pub use exec::exec;
+use goal_lang::Vm;
+use goal_low::PeerId;
+use orbi_proc::{Core, Input, Post};
+pub use source::{Source, SourceFile, check};
+
+use crate::world::World;
+
+pub struct Config {
+    pub peer: PeerId,
+    pub name: String,
+    /// Differs at each start. All of the kernel's chance comes from it.
+    pub session: u64,
+    pub world: String,
+    /// Where the first kingdom lies, if its author chose.
+    pub at: Option<[f64; 2]>,
+    /// Whether anything serves the display's mailbox.
+    pub display: bool,
+    /// Whether the network reaches past this machine.
+    pub lan: bool,
+    /// Whether diagnostics may use colour.
+    pub color: bool,
+}
+
+pub struct Kernel {
+    vm: Vm,
+    world: World,
+}
+
+impl Kernel {
+    /// Compiles this peer's kingdoms. Their top levels run from the first step on. The errors are ready
+    /// to print.
+    pub fn new(config: Config, kingdoms: Vec<Source>) -> Result<Self, Vec<String>> {
+        let (mut vm, mut world) = World::boot(config);
+        world.found(&mut vm, &kingdoms)?;
+        Ok(Self { vm, world })
+    }
+}
+
+impl Core for Kernel {
+    fn handle(&mut self, now: Duration, input: Input) {
+        let Self { vm, world } = self;
+        world.clock.read(now);
+        match input {
+            Input::Line { text, echo } => world.take_line(vm, text, echo),
+            Input::Interrupt => world.interrupt(vm),
+            Input::Complete { ticket, text } => world.complete(vm, ticket, &text),
+            Input::Instruction(instruction) => world.perform(vm, instruction),
+            Input::Net(event) => world.hear(vm, event),
+            Input::Notice(text) => world.out.notice(text),
+            Input::Ack(module, count) => world.out.acknowledge(module, count),
+            Input::Quit => world.quitting = true,
+        }
+    }
+
+    fn step(&mut self, now: Duration) -> Option<Duration> {
+        self.world.clock.read(now);
+        self.world.step(&mut self.vm).map(|time| self.world.clock.uptime_at(time))
+    }
+
+    fn poll_post(&mut self) -> Option<Post> {
+        self.world.out.poll()
+    }
+
+    fn wants_net_input(&self) -> bool {
+        self.world.inbox_has_room()
+    }
+
+    fn has_ended(&self) -> bool {
+        self.world.quitting
+            && self.world.is_published()
+            && self.world.scene.is_posted()
+            && self.world.out.is_empty()
+    }
+}

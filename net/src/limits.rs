@@ -7,10 +7,10 @@ use std::time::Duration;
 pub const MAX_PACKET: usize = 1200;
 
 /// The largest reliable message. A receiver holds it whole before handing it on.
-pub const MAX_MESSAGE: usize = 64 << 20;
+pub const MAX_MESSAGE: usize = orbi_proc::MAX_MESSAGE;
 
 /// The largest unreliable message: it fits one packet, as losing any fragment would lose it all.
-pub const MAX_UNRELIABLE: usize = 1100;
+pub const MAX_UNRELIABLE: usize = orbi_proc::MAX_UNRELIABLE;
 
 /// Other members of one world. Each costs a link's state, and acknowledges all that is sent to the world.
 pub const MAX_MEMBERS: usize = 1024;

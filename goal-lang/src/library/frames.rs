@@ -168,7 +168,7 @@ fn add_slot(call: &mut Call<'_>, host: &mut dyn Host) -> Result<Flow> {
 fn watch(call: &mut Call<'_>) -> Result<Value> {
     let (frame, slot, function) = (call.frame(0)?, call.symbol(1)?, call.arg(2).clone());
     call.vm.find_slot(frame, slot, call.space())?;
-    if function.as_code().is_none_or(|code| call.vm.proto(code).params > 2) {
+    if function.as_function().is_none_or(|code| call.vm.proto(code).params > 2) {
         return Err(call.refuse(2, "a function such as `fn(old, now) { }`"));
     }
     let vm = &mut *call.vm;

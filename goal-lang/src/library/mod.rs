@@ -221,6 +221,11 @@ impl<'a> Call<'a> {
         self.task.space(self.vm)
     }
 
+    /// Whether the caller sees this peer's variations.
+    pub fn reads_variations(&self) -> bool {
+        self.task.reads_variations(self.vm)
+    }
+
     /// A living frame's slot, as the caller would read it.
     pub fn read(&self, frame: Frame, slot: usize) -> &Value {
         if self.task.reads_variations(self.vm) {

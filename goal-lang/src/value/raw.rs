@@ -168,7 +168,7 @@ impl Value {
 
     /// The body of a function written in Goal.
     #[inline(always)]
-    pub(crate) fn as_code(&self) -> Option<Code> {
+    pub fn as_function(&self) -> Option<Code> {
         self.index_if(CODE).map(Code).or_else(|| self.as_closure().map(|closure| closure.code))
     }
 

@@ -55,7 +55,7 @@ impl Machine<'_> {
             Flow::Return(value) => self.task.stack[base] = value,
             Flow::Pause => return Ok(Next::Pause),
             Flow::Call(function, args) => {
-                let Some(code) = function.as_code() else {
+                let Some(code) = function.as_function() else {
                     return Err(Error::new(format!(
                         "expected a function written in Goal, not {}",
                         self.vm.brief(&function)
@@ -168,7 +168,7 @@ impl Vm {
     /// A task that calls a function written in Goal.
     pub fn start(&mut self, function: &Value, args: &[Value]) -> Result<TaskId> {
         let code = function
-            .as_code()
+            .as_function()
             .ok_or_else(|| Error::new(format!("a task cannot start with {}", self.brief(function))))?;
         self.start_code(code, function.clone(), args)
     }

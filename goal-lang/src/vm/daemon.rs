@@ -32,7 +32,7 @@ impl Task {
             let now = if self.sees_variations { vm.seen(frame, slot) } else { &vm.slots(frame)[slot] };
             let args = [old.clone(), now.clone()];
             for function in functions {
-                if let Some(code) = function.as_code() {
+                if let Some(code) = function.as_function() {
                     self.stack_call(vm, &mut top, code, function, &args)?;
                 }
             }

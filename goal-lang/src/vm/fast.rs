@@ -277,10 +277,10 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
                 set_item!(slot_mut!(frame, key, slot), index, value);
             }
 
-            Op::Call { count, base } => call!(need!(get!(base).as_code()), base, count, ()),
+            Op::Call { count, base } => call!(need!(get!(base).as_function()), base, count, ()),
             Op::CallGlobal { count, base, global } => {
                 let function = need!(vm.globals.get(global.0 as usize));
-                call!(need!(function.as_code()), base, count, set!(base, function.clone()));
+                call!(need!(function.as_function()), base, count, set!(base, function.clone()));
             }
             Op::Send { count, base, target, ref key, ref code } => {
                 let frame = need!(get!(target).as_frame());

@@ -105,8 +105,9 @@ impl Station {
         let more_to_read =
             self.network.receive(|source, bytes| self.protocol.handle_packet(now, source, bytes));
         self.protocol.handle_timeout(now);
-        let served =
-            (0..MAILBOX_SIZE).take_while(|_| self.protocol.has_room() && mailbox.try_serve(self)).count();
+        // The last posts of a kernel that has ended are taken at once, so that quitting waits for no peer.
+        let mut serve = || (self.protocol.has_room() || mailbox.is_closed()) && mailbox.try_serve(self);
+        let served = (0..MAILBOX_SIZE).take_while(|_| serve()).count();
         if mailbox.is_finished() {
             self.protocol.leave(now);
         }

@@ -1,0 +1,299 @@
+//! The built-ins that need a world, and the prelude that is written over them.
+
+use goal_lang::{Call, Code, Error, Flow, Map, Result, Space, Value, Vm};
+
+use crate::clock::{TICK, from_seconds, tick_of, to_seconds};
+use crate::frames::Standing;
+use crate::kingdom::HOME;
+use crate::limits::MAX_LINEAGE;
+use crate::members::ME;
+use crate::run::{Kind, Run};
+use crate::schedule::{Pause, Role, State};
+use crate::world::World;
+
+enum Body {
+    Gives(fn(&mut World, &mut Call<'_>) -> Result<Value>),
+    Steers(fn(&mut World, &mut Call<'_>) -> Result<Flow>),
+}
+
+use Body::{Gives, Steers};
+
+/// Each one's topic, usage, description and code. Those that start with `_` are the prelude's alone.
+#[rustfmt::skip]
+const BUILTINS: &[(&str, &str, &str, Body)] = &[
+    ("Values", "print(...)", "Writes the values on one line, with a space between them.", Gives(print)),
+    ("Numbers", "random()", "A number from 0 up to 1. Every copy that runs the same message or tick draws the same.",
+        Gives(|world, _| Ok(world.run.random().into()))),
+
+    ("Time", "time()", "Seconds on the world clock.", Gives(|world, _| Ok(to_seconds(world.run.time).into()))),
+    ("Time", "wait(seconds)", "Sleeps on the world clock; for 0 seconds, until the next tick.", Steers(wait)),
+    ("Time", "tasks()", "This peer's tasks: maps with \"number\", \"state\", \"kingdom\" and \"place\".", Gives(tasks)),
+    ("Time", "kill(task)", "Ends the task of that number, which `task { }` gives. Gives whether it was alive.", Steers(kill)),
+    ("", "_start-task(body)", "", Gives(start_task)),
+
+    ("Frames", "destroy(frame)", "Ends the frame's life, and its relations.",
+        Gives(|world, call| world.destroy(call.vm, call.frame(0)?).map(|()| Value::NIL))),
+    ("Frames", "instances(class)", "The shared frames of the class and its descendants that this peer holds, oldest first.",
+        Gives(instances)),
+    ("Frames", "find(name)", "The frame of that name, `kingdom.name` or `author.kingdom.name`, or `nil` while this peer does not hold it.",
+        Gives(find)),
+    ("Relations", "relate(a, relation, b)", "Relates `a` to `b` under a name such as \"member-of\".", Gives(World::relate)),
+    ("Relations", "unrelate(a, relation, b)", "Ends that relation. Gives whether there was one.", Gives(World::unrelate)),
+    ("Relations", "related(a, relation)", "The frames that `a` is related to, in the order made.", Gives(World::related)),
+    ("Relations", "related-to(b, relation)", "The frames that are related to `b`, in the order made.", Gives(World::related_to)),
+
+    ("People", "me", "This peer.", Gives(|world, _| Ok(world.members[ME as usize].frame.into()))),
+    ("People", "sender", "The peer that this chain of sends began on.",
+        Gives(|world, _| Ok(world.members[world.run.sender as usize].frame.into()))),
+    ("People", "peers()", "All the peers that are present, this one first.",
+        Gives(|world, _| Ok(world.members.iter().filter(|it| it.present).map(|it| it.frame).collect()))),
+    ("People", "owner-of(frame)", "The peer that owns the frame.", Gives(owner_of)),
+    ("People", "tell(peer, frame, method, args?)", "Runs a method privately, on that peer alone.", Steers(World::tell)),
+    ("People", "variations(frame)", "The slots that private runs have changed on this peer, as a map.", Gives(variations)),
+    ("People", "revert(frame)", "Drops this peer's variations of the frame, so that it shows the shared values again.", Gives(revert)),
+
+    ("", "_broadcast(frame, method, args)", "", Steers(World::broadcast)),
+    ("", "_send-local(frame, method, args)", "", Steers(World::send_local)),
+    ("", "_with-authority(body)", "", Steers(with_authority)),
+    ("", "_listeners(event)", "", Gives(listeners)),
+    ("", "_handles(frame, event, private)", "", Gives(|_, call| {
+        let (frame, event) = (call.frame(0)?, call.symbol(1)?);
+        Ok(call.vm.living(frame)?.handles(event, call.arg(2).is_true()).into())
+    })),
+    ("", "_is-request(frame, method)", "", Gives(|world, call| {
+        let (frame, method) = (call.frame(0)?, call.symbol(1)?);
+        Ok((world.run.request == Some(method) && world.run.subject == call.vm.tag(frame)).into())
+    })),
+    ("", "_author-of(frame)", "", Gives(author_of)),
+    ("", "_help(name)", "", Gives(help)),
+    ("", "_ask-net()", "", Gives(|world, _| { world.ask_net_report(); Ok(Value::NIL) })),
+    ("", "_quote(value)", "", Gives(|_, call| Ok(call.vm.excerpt(call.arg(0), 200).into()))),
+];
+
+const PRELUDE: [(&str, &str, &str); 3] = [
+    ("People", "sharing.goal", include_str!("../prelude/sharing.goal")),
+    ("Things", "things.goal", include_str!("../prelude/things.goal")),
+    ("Terminal", "terminal.goal", include_str!("../prelude/terminal.goal")),
+];
+
+/// Gives the prelude's top levels, to be run.
+pub(crate) fn install(vm: &mut Vm) -> Vec<Code> {
+    vm.define_constant("Time", "tick", "The seconds of one tick: 1/60.", to_seconds(TICK).into());
+    for (index, (topic, usage, text, _)) in BUILTINS.iter().enumerate() {
+        vm.define_host(topic, usage, text, index);
+    }
+    PRELUDE.iter().map(|(topic, name, text)| vm.load_library(topic, name, text).main).collect()
+}
+
+#[inline]
+pub(crate) fn run(world: &mut World, index: usize, call: &mut Call<'_>) -> Result<Flow> {
+    match BUILTINS[index].3 {
+        Gives(body) => body(world, call).map(Flow::Return),
+        Steers(body) => body(world, call),
+    }
+}
+
+fn print(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let mut line = String::new();
+    let shown = call.args().iter().enumerate().try_for_each(|(at, value)| {
+        line.extend((at > 0).then_some(' '));
+        call.vm.show(value, &mut line)
+    });
+    call.vm.charge(50 + line.len());
+    shown?;
+    if !world.run.is_replay {
+        world.tasks.flooding |= world.out.print(line);
+    }
+    Ok(Value::NIL)
+}
+
+fn wait(world: &mut World, call: &mut Call<'_>) -> Result<Flow> {
+    let seconds = Some(call.number(0)?)
+        .filter(|seconds| !seconds.is_nan())
+        .ok_or_else(|| call.refuse(0, "a number"))?;
+    if world.run.is_beat {
+        return Err(
+            Error::new("a behaviour cannot `wait`").with_hint("start a `task { }` in it, or use `after`")
+        );
+    }
+    let now = world.run.time;
+    world.tasks.pause = match from_seconds(seconds) {
+        _ if world.run.kind == Kind::Prediction => Pause::End,
+        0 => Pause::Until(tick_of(now) + TICK),
+        span => Pause::Until(now + span),
+    };
+    Ok(Flow::Pause)
+}
+
+/// A prediction starts no task: the owner's run does.
+fn start_task(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let mut run = Run { lineage: world.run.lineage + 1, depth: 0, is_walk: false, ..world.run.child() };
+    if run.kind == Kind::Prediction {
+        return Ok(Value::NIL);
+    }
+    // A top level repeats its chance at each start; its tasks need not.
+    run.seed ^= world.config.session;
+    let is_endless = run.lineage > MAX_LINEAGE;
+    run.lineage %= MAX_LINEAGE + 1;
+    let id = call.vm.start(call.arg(0), &[])?;
+    if call.arg(0).as_function().is_some_and(|code| call.vm.code_space(code) == Space::LIBRARY) {
+        call.vm.set_origin(id, call.place());
+    }
+    call.vm.charge(50);
+    let ticket = world.tasks.add(call.vm, id, run, Role::Plain);
+    if is_endless {
+        world.tasks.demote(ticket)
+    } else {
+        world.tasks.queue(ticket)
+    }
+    Ok((ticket.number as f64).into())
+}
+
+fn with_authority(world: &mut World, call: &mut Call<'_>) -> Result<Flow> {
+    if !world.run.has_voice() {
+        return Ok(Flow::Return(Value::NIL));
+    }
+    let run = Run { kind: Kind::Authority, ..world.nested_run()? };
+    let id = call.vm.start(call.arg(0), &[])?;
+    Ok(world.run_first(call, id, run))
+}
+
+fn tasks(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let mut others: Vec<_> =
+        world.tasks.iter().filter(|task| Some(task.ticket) != world.tasks.running).collect();
+    others.sort_by_key(|task| task.ticket);
+    call.vm.charge(200 * others.len());
+    let rows = others.into_iter().map(|task| {
+        let state = match task.state {
+            State::Ready => "ready",
+            State::Asleep => "waiting",
+            State::Busy => "busy",
+            State::Held => "held back",
+            State::Sending => "sending",
+        };
+        Map::from([
+            ("number", (task.ticket.number as f64).into()),
+            ("state", state.into()),
+            ("kingdom", world.kingdoms[task.run.kingdom].name.as_str().into()),
+            ("place", call.vm.task_place(task.ticket.id).map(|place| place.to_string()).into()),
+        ])
+    });
+    Ok(rows.collect())
+}
+
+/// The user's line may end any task; a kingdom's code, only its own.
+fn kill(world: &mut World, call: &mut Call<'_>) -> Result<Flow> {
+    if call.arg(0).is_nil() || world.run.kind == Kind::Prediction {
+        return Ok(Flow::Return(false.into()));
+    }
+    let number = call.number(0)?;
+    let Some((ticket, kingdom)) =
+        world.tasks.numbered(number as u64).map(|task| (task.ticket, task.run.kingdom))
+    else {
+        return Ok(Flow::Return(false.into()));
+    };
+    if kingdom != world.run.kingdom && !world.is_line_running() {
+        return Err(Error::new(format!("task {number} is another kingdom's")));
+    } else if world.tasks.running == Some(ticket) {
+        world.tasks.pause = Pause::End;
+        return Ok(Flow::Pause);
+    }
+    world.kill(call.vm, ticket);
+    Ok(Flow::Return(true.into()))
+}
+
+fn instances(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let ancestor = call.class(0)?;
+    let frames = world.frames.instances(|class| call.vm.inherits(class, ancestor));
+    Ok(visible(world, call, frames.into_iter()))
+}
+
+/// The frames of the caller's kingdom that have an `on` for an event.
+fn listeners(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let (event, kingdom) =
+        (call.symbol(0)?, world.kingdoms.of_space(call.space()).unwrap_or(world.run.kingdom));
+    let mut frames = world.frames.instances(|class| call.vm.layout(class).handles(event, false));
+    frames.retain(|&frame| call.vm.tag(frame).is_some_and(|tag| world.frames[tag].kingdom == kingdom));
+    Ok(visible(world, call, frames.into_iter()))
+}
+
+/// Shared code does not see what private runs have made.
+fn visible(
+    world: &World,
+    call: &mut Call<'_>,
+    frames: impl ExactSizeIterator<Item = goal_lang::Frame>,
+) -> Value {
+    call.vm.charge(50 + 4 * frames.len());
+    let sees_all = call.reads_variations();
+    frames
+        .filter(|&frame| {
+            sees_all || call.vm.tag(frame).is_some_and(|tag| world.frames[tag].standing == Standing::Held)
+        })
+        .collect()
+}
+
+fn find(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let (path, name) = call.text(0)?.rsplit_once('.').unwrap_or(("", call.text(0)?));
+    let own = world.kingdoms.of_space(call.space()).unwrap_or(HOME);
+    let is_meant = |at: u32| {
+        let kingdom = world.kingdoms[at].name.as_str();
+        path.is_empty()
+            || path == kingdom
+            || path.strip_suffix(kingdom).and_then(|it| it.strip_suffix('.')) == Some(world.author_name(at))
+    };
+    call.vm.charge(50);
+    let kingdoms =
+        [own].into_iter().chain(world.kingdoms.iter().map(|(at, _)| at)).filter(|&at| is_meant(at));
+    let mut frames = kingdoms.filter_map(|at| call.vm.lookup(world.kingdoms[at].space, name)?.as_frame());
+    Ok(frames.find(|&frame| call.vm.is_alive(frame)).into())
+}
+
+fn owner_of(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let frame = call.frame(0)?;
+    call.vm.living(frame)?;
+    Ok(world.members[call.vm.tag(frame).map_or(ME, |tag| world.frames[tag].owner) as usize].frame.into())
+}
+
+/// The author of the frame's kingdom or, for an avatar or a plain frame, its owner.
+fn author_of(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let kingdom = call.vm.tag(call.frame(0)?).map(|tag| &world.kingdoms[world.frames[tag].kingdom]);
+    match kingdom.and_then(|kingdom| kingdom.author) {
+        Some(author) => Ok(world.member_of(Some(author)).map(|at| world.members[at as usize].frame).into()),
+        None => owner_of(world, call),
+    }
+}
+
+fn variations(_: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let mut map = Map::default();
+    for (name, value) in call.vm.variations(call.frame(0)?) {
+        let name = call.vm.symbol_name(*name);
+        if !name.starts_with('~') {
+            map.insert(&name.into(), value.clone())?;
+        }
+    }
+    Ok(map.into())
+}
+
+fn revert(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let frame = call.frame(0)?;
+    if let Some(tag) = call.vm.tag(frame).filter(|_| !world.run.is_replay) {
+        call.vm.take_variations(frame);
+        world.redraw_all(tag);
+    }
+    Ok(Value::NIL)
+}
+
+/// A name's usage and description, as a list.
+fn help(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let name = call.text(0)?;
+    let Some(global) = world.resolve(call.vm, name).filter(|_| !name.starts_with('_')) else {
+        return Err(Error::new(format!("there is no `{name}` to explain"))
+            .suggesting(name, call.vm.names(Space::LIBRARY)));
+    };
+    Ok(match call.vm.help(global) {
+        Some(help) => [help.usage.as_str(), &help.text].into_iter().collect(),
+        None => [name, "It has no description: a comment on the lines above its declaration would be one."]
+            .into_iter()
+            .collect(),
+    })
+}

@@ -1,0 +1,77 @@
+//! Every limit of the kernel, with its reason. The language's own are in `goal_lang::limits`.
+
+use crate::clock::{SECOND, TICK, Time};
+
+/// Fuel of one time slice, in about as many instructions: long enough for any honest turn to be atomic,
+/// and short enough (under a millisecond) that nobody waits long behind one.
+pub(crate) const SLICE: i64 = 200_000;
+
+/// Fuel that one step spends on each of messages, ready tasks and behaviours before it looks up.
+pub(crate) const STEP_FUEL: i64 = 200_000;
+
+/// Fuel for the kernel's own work on one turn, send or message.
+pub(crate) const TURN_COST: i64 = 50;
+
+/// Slices in a row after which a task counts as a runaway, and shares one lane with the others.
+pub(crate) const PATIENCE: u8 = 4;
+
+/// Tasks starting tasks with no wait between. A longer chain is demoted like a busy task.
+pub(crate) const MAX_LINEAGE: u16 = 1_000;
+
+/// `.` and `@` sends within one another.
+pub(crate) const MAX_SEND_DEPTH: u8 = 200;
+
+/// How far behaviours may fall behind the clock before ticks are skipped.
+pub(crate) const MAX_LAG: Time = SECOND;
+
+/// How often one mistake in a behaviour is shown.
+pub(crate) const REPEAT_ERRORS: Time = 10 * SECOND;
+
+/// Bytes of one shared value, and how deep it may nest.
+pub(crate) const MAX_SHARED: usize = 16 << 20;
+pub(crate) const MAX_SHARED_DEPTH: usize = 128;
+
+/// Bytes of the source of one kingdom, so that it fits one message; and its files.
+pub(crate) const MAX_KINGDOM_SOURCE: usize = 32 << 20;
+pub(crate) const MAX_KINGDOM_FILES: usize = 1_000;
+
+/// Destroyed frames whose identities are remembered, so that late news of them is ignored.
+pub(crate) const TOMBSTONES: usize = 16_384;
+
+/// How long a predicted frame waits for its owner to make the real one.
+pub(crate) const LIKENESS_LIFE: Time = 10 * SECOND;
+
+/// How long state that was sent unreliably goes without a reliable commit.
+pub(crate) const SETTLE: Time = SECOND / 2;
+
+/// How many ticks a copy replays at once. Past that it skips, and a checksum repairs it.
+pub(crate) const MAX_REPLAY: Time = 300 * TICK;
+
+/// A clock that is further behind than this leaps, with its timers, and does not race to catch up.
+pub(crate) const LEAP: Time = SECOND / 20;
+
+/// Bytes waiting for a module. Past the first, the tasks that add to them are held back at the end of
+/// their slice. Past the second, output is dropped with a count, and a send is an error.
+pub(crate) const TERM_BACKLOG: [usize; 2] = [256 << 10, 128 << 20];
+pub(crate) const NET_BACKLOG: [usize; 2] = [1 << 20, 128 << 20];
+
+/// Sends to one frame that its owner has not answered, with the same two steps.
+pub(crate) const UNANSWERED: [usize; 2] = [2_048, 65_536];
+
+/// Messages from peers that may wait here before the network is told to hold the rest.
+pub(crate) const INBOX: usize = 16_384;
+
+/// How long a message waits for the code that it needs, and a commit for the sends that it answers.
+pub(crate) const WAIT_FOR_CODE: Time = 10 * SECOND;
+pub(crate) const WAIT_FOR_INPUT: Time = SECOND / 2;
+
+/// How long a peer with no kingdom listens for a world before it takes its first line, and how long at
+/// most it waits for one that it has found to arrive.
+pub(crate) const LISTEN: Time = SECOND / 20;
+pub(crate) const ARRIVE: Time = 2 * SECOND;
+
+/// How long a peer is alone before it says so.
+pub(crate) const ALONE: Time = SECOND;
+
+/// Metres between the origins of kingdoms that place themselves.
+pub(crate) const PLOT: f64 = 64.0;

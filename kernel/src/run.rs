@@ -1,0 +1,280 @@
+//! The four kinds of run, and what each may do to a shared frame.
+
+use goal_lang::{
+    Birth, Call, Change, Class, Error, Flow, Frame, Global, Host, Permit, Reshaped, Result, Space, Symbol,
+    Value, Vm, Write,
+};
+use goal_low::FrameId;
+
+use crate::builtins;
+use crate::clock::Time;
+use crate::frames::Standing;
+use crate::limits::MAX_SHARED;
+use crate::members::ME;
+use crate::schedule::Role;
+use crate::wire::mix;
+use crate::world::World;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Kind {
+    /// The one run that counts.
+    #[default]
+    Authority,
+    /// The same code on a copy, ahead of the owner's word. It writes its own frame only.
+    Prediction,
+    /// A daemon on a copy, fired by the owner's state. It writes nothing shared.
+    Echo,
+    /// For this peer's eyes: its writes become variations.
+    Private,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Run {
+    pub(crate) kind: Kind,
+    /// The tag of the frame whose behaviour or input this is.
+    pub(crate) subject: Option<u32>,
+    /// Of a prediction: the version of its subject that it builds on.
+    pub(crate) version: u64,
+    /// The member that the chain of sends began on.
+    pub(crate) sender: u32,
+    /// The message, if this is one that somebody other than the subject's owner sent.
+    pub(crate) request: Option<Symbol>,
+    /// Where what the prelude makes for it belongs.
+    pub(crate) kingdom: u32,
+    pub(crate) time: Time,
+    /// Every copy that runs the same input or tick has the same seed, and so the same chance.
+    pub(crate) seed: u64,
+    pub(crate) draws: u32,
+    pub(crate) offspring: u32,
+    /// How many sends, and how many `task`s, lead here with no wait between.
+    pub(crate) depth: u8,
+    pub(crate) lineage: u16,
+    pub(crate) is_beat: bool,
+    /// A behaviour led here, so an error will come again.
+    pub(crate) recurs: bool,
+    /// The user's own walking led here.
+    pub(crate) is_walk: bool,
+    /// It has run before, and so has no effects.
+    pub(crate) is_replay: bool,
+}
+
+impl Run {
+    /// Whether its sends leave this peer.
+    pub(crate) fn has_voice(&self) -> bool {
+        matches!(self.kind, Kind::Authority | Kind::Private)
+    }
+
+    /// The seed or identity of the next thing that it starts or makes.
+    pub(crate) fn beget(&mut self) -> u64 {
+        self.offspring = self.offspring.wrapping_add(1);
+        mix(!self.seed, self.offspring.into())
+    }
+
+    /// The run of a task or a send that this one starts.
+    pub(crate) fn child(&mut self) -> Self {
+        Self { seed: self.beget(), draws: 0, offspring: 0, is_beat: false, request: None, ..*self }
+    }
+
+    /// From 0 up to 1.
+    pub(crate) fn random(&mut self) -> f64 {
+        self.draws = self.draws.wrapping_add(1);
+        self.seed = self.seed.wrapping_add((self.draws == 0).into());
+        (mix(self.seed, self.draws.into()) >> 11) as f64 / (1u64 << 53) as f64
+    }
+}
+
+impl World {
+    /// A run with authority that starts on this peer.
+    pub(crate) fn own_run(&self, kingdom: u32) -> Run {
+        let seed = mix(self.config.session, self.tasks.spent as u64);
+        Run { kingdom, time: self.clock.now, seed, ..Run::default() }
+    }
+
+    /// A run of another kind that starts on this peer, for one frame.
+    pub(crate) fn run_for(&self, tag: u32, kind: Kind) -> Run {
+        let shared = &self.frames[tag];
+        let own = self.own_run(shared.kingdom);
+        Run { kind, subject: Some(tag), version: shared.version, seed: mix(own.seed, shared.id.0), ..own }
+    }
+
+    /// A prediction that the owner's state has passed while it was preempted is of no more use.
+    #[inline]
+    pub(crate) fn is_overtaken(&self) -> bool {
+        self.run.kind == Kind::Prediction
+            && self.run.subject.is_some_and(|tag| self.frames[tag].version != self.run.version)
+    }
+
+    pub(crate) fn queue_task(&mut self, vm: &mut Vm, run: Run, started: Result<Option<goal_lang::TaskId>>) {
+        match started {
+            Ok(Some(id)) => {
+                let ticket = self.tasks.add(vm, id, run, Role::Plain);
+                self.tasks.queue(ticket);
+            }
+            Ok(None) => {}
+            Err(error) => self.report(&run, &error),
+        }
+    }
+
+    /// Refuses what cannot stand in a shared slot.
+    #[inline]
+    fn check_write(&mut self, vm: &mut Vm, tag: u32, write: &Write<'_>) -> Result<()> {
+        let name = vm.frame_layout(write.frame).slots[write.slot].name;
+        let parts: &[&Value] = match write.change {
+            Change::Set(value) | Change::Push(value) => &[value],
+            Change::Insert(key, value) => &[key, value],
+            Change::Pop | Change::Remove(_) => return Ok(()),
+        };
+        let mut size = 0;
+        for value in parts.iter().copied().chain(write.path) {
+            size += self.measure(vm, value).map_err(|why| why.in_slot(vm, name))?;
+        }
+        if write.path.is_empty() && matches!(write.change, Change::Set(_)) {
+            if name == self.prelude.mode && self.frames[tag].is_thing {
+                check_mode(vm, parts[0])?;
+            }
+            return Ok(());
+        }
+        // A slot that grows in place is measured whole only now and then.
+        let grown = self.frames[tag].grown as usize + size;
+        self.frames[tag].grown = grown as u32;
+        if grown > MAX_SHARED / 16 {
+            let whole = vm.slots(write.frame)[write.slot].clone();
+            self.measure_with(vm, &whole, size).map_err(|why| why.in_slot(vm, name))?;
+            self.frames[tag].grown = 0;
+        }
+        Ok(())
+    }
+}
+
+fn check_mode(vm: &Vm, mode: &Value) -> Result<()> {
+    match mode.as_text() {
+        Some("distributed" | "replicated") => Ok(()),
+        _ => Err(Error::new(format!(
+            "a Thing's `mode` is \"distributed\" or \"replicated\", not {}",
+            vm.brief(mode)
+        ))),
+    }
+}
+
+impl Host for World {
+    fn call(&mut self, index: usize, call: &mut Call<'_>) -> Result<Flow> {
+        builtins::run(self, index, call)
+    }
+
+    fn birth(
+        &mut self,
+        vm: &mut Vm,
+        class: Class,
+        space: Space,
+        object: Option<Frame>,
+        given: &[(usize, Value)],
+    ) -> Result<Birth> {
+        if let Some(frame) = object.filter(|&frame| vm.is_alive(frame)) {
+            return Ok(Birth::Known(frame));
+        }
+        let layout = vm.layout(class).clone();
+        if self.run.kind != Kind::Private {
+            for (slot, value) in
+                given.iter().map(|(at, value)| (&layout.slots[*at], value)).filter(|it| !it.0.prefixes.local)
+            {
+                self.measure(vm, value).map_err(|why| why.in_slot(vm, slot.name))?;
+            }
+        }
+        if let Some(mode) = layout.slot(self.prelude.mode).filter(|_| vm.inherits(class, self.prelude.thing))
+        {
+            check_mode(vm, given.iter().find(|it| it.0 == mode).map_or(&layout.defaults[mode], |it| &it.1))?;
+        }
+        let id = FrameId(self.run.beget());
+        let (tag, standing) = match self.run.kind {
+            Kind::Echo => return Ok(Birth::Likeness(vm.absent_frame()?)),
+            Kind::Prediction => (self.frames.entry(vm, id)?, Standing::Likeness),
+            Kind::Private => (self.frames.fresh(vm, id, None)?, Standing::Private),
+            Kind::Authority => match object.and_then(|frame| vm.tag(frame)) {
+                Some(tag) => (tag, Standing::Held),
+                None => (self.frames.fresh(vm, id, object)?, Standing::Held),
+            },
+        };
+        let kingdom = self.kingdoms.of_space(space).unwrap_or(self.run.kingdom);
+        let shared = &mut self.frames[tag];
+        if standing == Standing::Likeness
+            && !matches!(shared.standing, Standing::Unknown | Standing::Likeness)
+        {
+            return Ok(Birth::Known(shared.frame));
+        }
+        (shared.standing, shared.kingdom, shared.owner) = (standing, kingdom, ME);
+        Ok(if standing == Standing::Likeness {
+            Birth::Likeness(shared.frame)
+        } else {
+            Birth::Whole(shared.frame)
+        })
+    }
+
+    fn born(&mut self, vm: &mut Vm, frame: Frame) {
+        let Some(tag) = vm.tag(frame) else { return };
+        vm.charge(100);
+        match self.frames[tag].standing {
+            Standing::Likeness => self.frames.likenesses.push_back((self.clock.now, frame)),
+            _ => self.make_own(vm, tag),
+        }
+    }
+
+    fn permit(&mut self, vm: &mut Vm, write: &Write<'_>) -> Result<Permit> {
+        let Some(tag) = vm.tag(write.frame) else { return Ok(Permit::Apply) };
+        let shared = &self.frames[tag];
+        if shared.standing == Standing::Private
+            || vm.frame_layout(write.frame).slots[write.slot].prefixes.local
+        {
+            let is_borrowed = self.run.is_replay && shared.standing == Standing::Private;
+            return Ok(if is_borrowed { Permit::Drop } else { Permit::Apply });
+        }
+        let (is_likeness, is_mine) = (shared.standing == Standing::Likeness, shared.owner == ME);
+        match self.run.kind {
+            _ if is_likeness && self.run.kind != Kind::Authority => Ok(Permit::Apply),
+            // A slot that a new definition adds to a frame of this peer's.
+            _ if write.initial && !is_mine => Ok(Permit::Drop),
+            Kind::Echo => Ok(Permit::Drop),
+            Kind::Private => Ok(Permit::Vary),
+            Kind::Prediction if self.run.subject != Some(tag) => Ok(Permit::Drop),
+            Kind::Prediction => {
+                self.check_write(vm, tag, write)?;
+                self.frames[tag].keep_base(vm);
+                Ok(Permit::Apply)
+            }
+            Kind::Authority if is_mine && !is_likeness => {
+                self.check_write(vm, tag, write).map(|()| Permit::Apply)
+            }
+            Kind::Authority => {
+                self.check_write(vm, tag, write)?;
+                self.forward(vm, tag, write).map(|()| Permit::Quiet)
+            }
+        }
+    }
+
+    fn written(&mut self, vm: &mut Vm, frame: Frame, slot: usize, permit: Permit) {
+        let Some(tag) = vm.tag(frame) else { return };
+        self.redraw(tag, slot);
+        if permit == Permit::Vary {
+            return;
+        }
+        let is_mode = self.frames[tag].mode_slot == Some(slot as u16);
+        if self.audience > 0 {
+            self.note_change(vm, tag, slot, is_mode);
+        }
+        if is_mode {
+            self.follow_mode(vm, tag);
+        }
+    }
+
+    fn defined(&mut self, vm: &mut Vm, global: Global) {
+        self.announce_global(vm, global);
+    }
+
+    fn reshaped(&mut self, vm: &mut Vm, frames: Vec<Reshaped>) {
+        frames.into_iter().for_each(|reshaped| self.follow_class(vm, reshaped));
+    }
+
+    fn roots(&self, visit: &mut dyn FnMut(&Value)) {
+        self.relations.plain_frames().for_each(|frame| visit(&frame.into()));
+        self.frames.overlays().for_each(|overlay| overlay.values().for_each(&mut *visit));
+    }
+}

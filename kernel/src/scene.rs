@@ -1,0 +1,138 @@
+//! The display's side of the kernel: the slots that it draws go out, and its gestures come in.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use goal_lang::{FastMap, OrderedSet, Space, Symbol, Value, Vm};
+use goal_low::{Datum, FrameId, Instruction, Reach};
+
+use crate::frames::SlotSet;
+use crate::kingdom::HOME;
+use crate::members::ME;
+use crate::run::Run;
+use crate::world::World;
+
+/// Frames in one post, so that neither thread spends long on it.
+const FRAMES_PER_POST: usize = 16_384;
+
+#[derive(Default)]
+pub(crate) struct Scene {
+    /// The prelude says which slots these are.
+    drawn: FastMap<Symbol, Arc<str>>,
+    changed: VecDeque<u32>,
+    hidden: OrderedSet<FrameId>,
+    is_shown: bool,
+    /// The user's avatar, and whether something other than the user has moved it.
+    avatar: Option<u32>,
+    displaced: bool,
+    pub(crate) has_walked: bool,
+}
+
+impl Scene {
+    pub(crate) fn learn_slots(&mut self, vm: &mut Vm) {
+        let names = vm.lookup(Space::LIBRARY, "_drawn-slots").cloned().unwrap_or_default();
+        let names = names.as_list().into_iter().flatten().filter_map(Value::as_text);
+        self.drawn = names.map(|name| (vm.symbol(name), name.into())).collect();
+    }
+
+    pub(crate) fn hide(&mut self, frame: FrameId) {
+        if self.is_shown {
+            self.hidden.insert(frame);
+        }
+    }
+
+    pub(crate) fn is_posted(&self) -> bool {
+        self.changed.is_empty() && self.hidden.is_empty()
+    }
+}
+
+impl World {
+    #[inline]
+    pub(crate) fn redraw(&mut self, tag: u32, slot: usize) {
+        let shared = &mut self.frames[tag];
+        if self.config.display && shared.is_thing {
+            if shared.undrawn.is_empty() {
+                self.scene.changed.push_back(tag);
+            }
+            shared.undrawn.add(slot);
+            if self.scene.avatar == Some(tag) && !self.run.is_walk {
+                self.scene.displaced = true;
+            }
+        }
+    }
+
+    pub(crate) fn redraw_all(&mut self, tag: u32) {
+        self.redraw(tag, 0);
+        if !self.frames[tag].undrawn.is_empty() {
+            self.frames[tag].undrawn = SlotSet::ALL;
+        }
+    }
+
+    /// While the display is behind, changes merge here.
+    pub(crate) fn post_scene(&mut self, vm: &Vm) {
+        if self.scene.is_posted() || !self.out.can_draw() {
+            return;
+        }
+        if !std::mem::replace(&mut self.scene.is_shown, true) {
+            (self.scene.avatar, self.scene.displaced) =
+                (self.avatar(vm).and_then(|frame| vm.tag(frame)), true);
+        }
+        let tags: Vec<_> =
+            self.scene.changed.drain(..self.scene.changed.len().min(FRAMES_PER_POST)).collect();
+        let shown: Vec<_> = tags.into_iter().filter_map(|tag| self.look(vm, tag)).collect();
+        let hidden = std::mem::take(&mut self.scene.hidden);
+        let avatar = self
+            .scene
+            .avatar
+            .map(|tag| &self.frames[tag])
+            .filter(|it| self.scene.displaced && it.undrawn.is_empty());
+        let avatar = avatar.map(|shared| shared.id);
+        self.scene.displaced &= avatar.is_none();
+        self.out.draw(Box::new(move |display| {
+            hidden.into_iter().for_each(|frame| display.hide(frame));
+            shown.into_iter().for_each(|(frame, slots)| display.show(frame, slots));
+            avatar.into_iter().for_each(|avatar| display.inhabit(avatar));
+        }));
+    }
+
+    /// The drawn slots of a frame that have changed, as this peer's user sees them.
+    fn look(&mut self, vm: &Vm, tag: u32) -> Option<(FrameId, Vec<(Arc<str>, Datum)>)> {
+        let changed = std::mem::take(&mut self.frames[tag].undrawn);
+        let shared = Some(&self.frames[tag]).filter(|shared| shared.is_thing && shared.is_present())?;
+        let slots = vm.frame_layout(shared.frame).slots.iter().enumerate().filter(|(at, _)| changed.has(*at));
+        let mut slots: Vec<_> = slots
+            .filter_map(|(at, slot)| {
+                Some((self.scene.drawn.get(&slot.name)?.clone(), self.pack(vm, vm.seen(shared.frame, at))))
+            })
+            .collect();
+        if changed == SlotSet::ALL {
+            let [x, z] = self.kingdoms[shared.kingdom].origin.unwrap_or_default();
+            slots.extend([
+                ("name".into(), Datum::Text(vm.describe(shared.frame))),
+                ("origin".into(), Datum::vector([x, 0.0, z])),
+            ]);
+        }
+        (!slots.is_empty()).then_some((shared.id, slots))
+    }
+
+    /// A gesture is an ordinary instruction, with the user as its sender.
+    pub(crate) fn perform(&mut self, vm: &mut Vm, instruction: Instruction) {
+        let (function, target, name, args) = match instruction {
+            Instruction::Send { reach: Reach::Broadcast, target, method, args } => {
+                ("_gesture-to-all", target, method, args)
+            }
+            Instruction::Send { reach: Reach::Local, target, method, args } => {
+                ("_gesture-to-me", target, method, args)
+            }
+            Instruction::Event { target, name, args } => ("_gesture-event", target, name, args),
+        };
+        // The display may be a moment behind.
+        let Some(tag) = self.frames.find(target).filter(|&tag| self.frames[tag].is_present()) else { return };
+        let Ok(args) = self.unpack(vm, ME, &Datum::List(args)) else { return };
+        let is_walk = self.scene.avatar == Some(tag);
+        self.scene.has_walked |= is_walk;
+        let run = Run { is_walk, recurs: function != "_gesture-event", ..self.own_run(HOME) };
+        self.call_prelude(vm, run, function, &[self.frames[tag].frame.into(), name.into(), args]);
+        self.tasks.hurry = true;
+    }
+}

@@ -1,0 +1,82 @@
+//! A kingdom's files, before they are compiled.
+
+use std::rc::Rc;
+
+use goal_lang::Error;
+use goal_low::PeerId;
+use serde::{Deserialize, Serialize};
+
+use crate::Config;
+use crate::limits::{MAX_KINGDOM_FILES, MAX_KINGDOM_SOURCE};
+use crate::world::World;
+
+pub struct Source {
+    pub name: String,
+    /// The main file first.
+    pub files: Vec<SourceFile>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SourceFile {
+    /// From the kingdom's folder, with `/` between its parts.
+    pub path: String,
+    pub text: String,
+}
+
+impl SourceFile {
+    pub(crate) fn to_goal(&self) -> Rc<goal_lang::Source> {
+        goal_lang::Source::new(&self.path, &self.text)
+    }
+}
+
+impl Source {
+    /// Reads the file `main` and all that it imports. `read` takes a path from the kingdom's folder, and
+    /// its error names the file and the cause. The error given is ready to print.
+    pub fn gather(
+        name: &str,
+        main: &str,
+        mut read: impl FnMut(&str) -> Result<Vec<u8>, String>,
+        color: bool,
+    ) -> Result<Self, String> {
+        let mut wanted = vec![(main.to_owned(), None)];
+        let mut files: Vec<SourceFile> = Vec::new();
+        let mut size = 0;
+        while let Some((path, place)) = wanted.pop() {
+            if files.iter().any(|file| file.path == path) {
+                continue;
+            }
+            let fail = |message: String| {
+                place.clone().into_iter().fold(Error::new(message), Error::at).render(color)
+            };
+            let bytes = read(&path).map_err(fail)?;
+            let text =
+                goal_syntax::decode(&bytes).map_err(|cause| fail(format!("cannot read {path}: {cause}")))?;
+            size += text.len();
+            if size > MAX_KINGDOM_SOURCE || files.len() == MAX_KINGDOM_FILES {
+                let most = MAX_KINGDOM_SOURCE >> 20;
+                return Err(fail(format!(
+                    "a kingdom may have {MAX_KINGDOM_FILES} files and {most} MiB of source"
+                )));
+            }
+            let file = SourceFile { path, text };
+            let imports = goal_lang::imports(&file.to_goal()).map_err(|error| error.render(color))?;
+            wanted.extend(imports.into_iter().rev().map(|(path, place)| (path, Some(place))));
+            files.push(file);
+        }
+        Ok(Self { name: name.into(), files })
+    }
+}
+
+impl Config {
+    /// A peer with no network and no display, and the same chance at every start.
+    pub(crate) fn alone(color: bool) -> Self {
+        let (name, world) = ("me".into(), String::new());
+        Self { peer: PeerId([0; 32]), name, session: 0, world, at: None, display: false, lan: false, color }
+    }
+}
+
+/// Compiles a kingdom and runs nothing. The errors are ready to print.
+pub fn check(source: &Source, color: bool) -> Result<(), Vec<String>> {
+    let (mut vm, mut world) = World::boot(Config::alone(color));
+    world.found(&mut vm, std::slice::from_ref(source))
+}
