@@ -43,7 +43,11 @@ fn dispatch(command: Command, color: bool) -> Result<(), Failure> {
 
 fn exec(path: &Path, ticks: Option<u64>, color: bool) -> Result<(), Failure> {
     let stop = |error: io::Error| process::exit(status(Failure::of_output(error)).into());
-    let succeeded = orbi_kernel::exec(kingdoms::load(path, color)?, ticks, color, &mut Streams::new(stop));
+    let succeeded = orbi_kernel::exec(
+        kingdoms::load(path, color)?,
+        orbi_kernel::Exec { ticks, color, sliver: None },
+        &mut Streams::new(stop),
+    );
     if succeeded { Ok(()) } else { Err(Failure::default()) }
 }
 

@@ -85,7 +85,9 @@ impl Layout {
             let node = &nodes[index];
             let above =
                 parent.and_then(|parent| heritages[parent]).unwrap_or_else(|| Heritage::of_kingdom(node));
-            let own = above.through(node, now);
+            let mut own = above.through(node, now);
+            // A part of something that has gone, or has not come yet, has no place to be drawn.
+            own.visible &= node.slots.parent.is_none_or(|parent| scene.index_of(parent).is_some());
             heritages[index] = Some(own);
             if own.visible && own.space.is_finite() {
                 if let Some(range) = node.slots.light {
@@ -247,7 +249,7 @@ mod tests {
     }
 
     #[test]
-    fn cycles_and_unknown_parents_count_as_no_parent() {
+    fn a_cycle_counts_as_no_parent_and_an_unknown_parent_hides() {
         let scene = scene([
             (4, vec![parent(1), pos(0.5, 0.0, 0.0)]),
             (1, vec![parent(2), pos(1.0, 0.0, 0.0)]),
@@ -255,17 +257,16 @@ mod tests {
             (3, vec![parent(3), pos(3.0, 0.0, 0.0)]),
             (5, vec![parent(99), pos(5.0, 0.0, 0.0)]),
         ]);
-        let ids = [1, 2, 3, 4, 5];
-        assert_eq!(ids.map(|id| place(&scene, id).unwrap().translation.x), [1.0, 2.0, 3.0, 1.5, 5.0]);
-        assert_eq!(
-            ids.map(|id| space_of(&scene, FrameId(id)).unwrap().translation.x),
-            [0.0, 0.0, 0.0, 1.0, 0.0]
-        );
+        assert_eq!(place(&scene, 5), None);
+        let ids = [1, 2, 3, 4];
+        assert_eq!(ids.map(|id| place(&scene, id).unwrap().translation.x), [1.0, 2.0, 3.0, 1.5]);
+        assert_eq!(ids.map(|id| space_of(&scene, FrameId(id)).unwrap().translation.x), [0.0, 0.0, 0.0, 1.0]);
     }
 
     #[test]
     fn a_very_long_chain_needs_no_stack() {
-        let scene = scene((0..30_000).map(|id| (id, vec![parent(id + 1), pos(1.0, 0.0, 0.0)])));
+        let links = (0..30_000).map(|id| (id, vec![parent(id + 1), pos(1.0, 0.0, 0.0)]));
+        let scene = scene(links.chain([(30_000, vec![])]));
         assert_eq!(place(&scene, 0).unwrap().translation.x, 30_000.0);
     }
 
@@ -276,7 +277,8 @@ mod tests {
         let layout = Layout::new(&hidden, ms(0), None);
         assert!(layout.solids.is_empty() && layout.labels.is_empty());
         assert_eq!(place(&scene([(1, vec![("scale", Datum::Number(0.0))])]), 1), None);
-        let huge = scene((0..40).map(|id| (id, vec![parent(id + 1), ("scale", Datum::Number(1e12))])));
+        let links = (0..40).map(|id| (id, vec![parent(id + 1), ("scale", Datum::Number(1e12))]));
+        let huge = scene(links.chain([(40, vec![])]));
         assert_eq!(place(&huge, 0), None);
     }
 

@@ -11,7 +11,7 @@ use goal_low::FrameId;
 use crate::clock::{TICK, Time, tick_of};
 use crate::frames::{Shared, Standing};
 use crate::inbox::Hold;
-use crate::limits::{SLICE, TURN_COST};
+use crate::limits::SLICE;
 use crate::members::ME;
 use crate::run::{Kind, Run};
 use crate::send::{Deed, Pending};
@@ -240,10 +240,9 @@ impl World {
     /// Runs a prediction again, for one slice at most and with no effects.
     pub(crate) fn replay(&mut self, vm: &mut Vm, id: TaskId, run: Run) {
         self.run = Run { is_replay: true, ..run };
-        if matches!(vm.run(id, SLICE, self), Exit::Preempted | Exit::Paused) {
+        if matches!(self.run_slice(vm, id, SLICE), Exit::Preempted | Exit::Paused) {
             vm.kill(id);
         }
-        self.tasks.spent += TURN_COST + SLICE - vm.fuel();
     }
 
     /// A member has left. What it sent may never be taken, and what was sent to it will not be answered.

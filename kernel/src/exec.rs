@@ -9,9 +9,20 @@ use crate::{Config, Source};
 /// How many slices of a busy task make a tick.
 const SLICES_PER_TICK: u64 = 4;
 
-/// Runs until no task is left or, with `ticks`, for that many. False if anything ended in an error.
-pub fn exec(source: Source, ticks: Option<u64>, color: bool, term: &mut (dyn Term + 'static)) -> bool {
+#[derive(Clone, Copy, Default)]
+pub struct Exec {
+    /// How many ticks to run for. With none, it runs until no task is left.
+    pub ticks: Option<u64>,
+    pub color: bool,
+    /// Preempts and at once resumes a task after this much fuel. No program can tell, which is what
+    /// running the tests with a tiny one shows.
+    pub sliver: Option<i64>,
+}
+
+/// False if anything ended in an error.
+pub fn exec(source: Source, Exec { ticks, color, sliver }: Exec, term: &mut (dyn Term + 'static)) -> bool {
     let (mut vm, mut world) = World::boot(Config::alone(color));
+    world.tasks.sliver = sliver;
     if let Err(errors) = world.found(&mut vm, &[source]) {
         errors.iter().for_each(|error| term.error(error));
         return false;

@@ -29,7 +29,7 @@ mod world;
 
 use std::time::Duration;
 
-pub use exec::exec;
+pub use exec::{Exec, exec};
 use goal_lang::Vm;
 use goal_low::PeerId;
 use orbi_proc::{Core, Input, Post};

@@ -4,7 +4,7 @@
 use goal_lang::{Call, Change, FastMap, Frame, Map, OrderedSet, Result, Symbol, Value, Vm};
 
 use crate::members::ME;
-use crate::run::{Kind, Run};
+use crate::run::Kind;
 use crate::world::World;
 
 const PREFIX: &str = "~=";
@@ -142,7 +142,7 @@ impl World {
         }
         self.relations.plain.swap_remove(&frame);
         let Some(slots) = self.relations.subjects.remove(&frame) else { return };
-        let interrupted = std::mem::replace(&mut self.run, Run::default());
+        let interrupted = std::mem::take(&mut self.run);
         for (slot, subject) in
             slots.into_iter().flat_map(|(slot, subjects)| subjects.into_iter().map(move |it| (slot, it)))
         {

@@ -15,6 +15,8 @@ use crate::world::World;
 /// Frames in one post, so that neither thread spends long on it.
 const FRAMES_PER_POST: usize = 16_384;
 
+type Slots = Vec<(Arc<str>, Datum)>;
+
 #[derive(Default)]
 pub(crate) struct Scene {
     /// The prelude says which slots these are.
@@ -96,7 +98,7 @@ impl World {
     }
 
     /// The drawn slots of a frame that have changed, as this peer's user sees them.
-    fn look(&mut self, vm: &Vm, tag: u32) -> Option<(FrameId, Vec<(Arc<str>, Datum)>)> {
+    fn look(&mut self, vm: &Vm, tag: u32) -> Option<(FrameId, Slots)> {
         let changed = std::mem::take(&mut self.frames[tag].undrawn);
         let shared = Some(&self.frames[tag]).filter(|shared| shared.is_thing && shared.is_present())?;
         let slots = vm.frame_layout(shared.frame).slots.iter().enumerate().filter(|(at, _)| changed.has(*at));

@@ -74,6 +74,7 @@ pub(crate) struct Tasks {
     pub(crate) flooding: bool,
     /// Fuel used so far, by which a step measures itself.
     pub(crate) spent: i64,
+    pub(crate) sliver: Option<i64>,
     ready: VecDeque<Ticket>,
     /// Those that have overrun a few slices, and the runaways.
     demoted: [VecDeque<Ticket>; 2],
@@ -244,9 +245,8 @@ impl World {
                 Exit::Done(Value::NIL)
             } else {
                 self.tasks.running = Some(ticket);
-                let exit = vm.run(ticket.id, fuel, self);
+                let exit = self.run_slice(vm, ticket.id, fuel);
                 self.tasks.running = None;
-                self.tasks.spent += TURN_COST + fuel - vm.fuel();
                 exit
             };
             next = match self.conclude(vm, ticket, exit) {
@@ -258,6 +258,20 @@ impl World {
                     None
                 }
             };
+        }
+    }
+
+    #[inline]
+    pub(crate) fn run_slice(&mut self, vm: &mut Vm, id: TaskId, mut fuel: i64) -> Exit {
+        self.tasks.spent += TURN_COST;
+        loop {
+            let given = self.tasks.sliver.map_or(fuel, |sliver| sliver.clamp(1, fuel));
+            let exit = vm.run(id, given, self);
+            self.tasks.spent += given - vm.fuel();
+            fuel -= given - vm.fuel();
+            if fuel <= 0 || !matches!(exit, Exit::Preempted) {
+                return exit;
+            }
         }
     }
 

@@ -114,7 +114,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
             };
         }
         macro_rules! call {
-            ($code:expr, $base:expr, $count:expr, $prepare:expr) => {{
+            ($code:expr, $base:expr, $count:expr $(, $prepare:expr)?) => {{
                 let code: Code = $code;
                 let entry = need!(vm.entries.get(code.0 as usize));
                 let base = unsafe { regs.offset_from_unsigned(stack) } + $base as usize;
@@ -128,7 +128,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
                     next.write(ActiveCall { pc: entry.start, base: base as u32, code: code.0 });
                     task.calls.set_len(depth + 1);
                 }
-                $prepare;
+                $($prepare;)?
                 regs = stack.wrapping_add(base);
                 go!(entry.start, entry.cost)
             }};
@@ -277,7 +277,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
                 set_item!(slot_mut!(frame, key, slot), index, value);
             }
 
-            Op::Call { count, base } => call!(need!(get!(base).as_function()), base, count, ()),
+            Op::Call { count, base } => call!(need!(get!(base).as_function()), base, count),
             Op::CallGlobal { count, base, global } => {
                 let function = need!(vm.globals.get(global.0 as usize));
                 call!(need!(function.as_function()), base, count, set!(base, function.clone()));
