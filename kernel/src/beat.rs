@@ -162,6 +162,7 @@ impl World {
             time: shared.beat,
             seed: mix(shared.id.0, salt),
             is_beat: true,
+            is_foreseen: shared.replicated,
             recurs: true,
             ..Run::default()
         };

@@ -42,11 +42,12 @@ impl Overlay {
 impl Shared {
     /// Must come before a prediction's write.
     #[inline]
-    pub(crate) fn keep_base(&mut self, vm: &Vm) {
+    pub(crate) fn keep_base(&mut self, vm: &Vm, in_beat: bool) {
         let overlay = self.overlay.get_or_insert_default();
         if overlay.base.is_none() {
             // A behaviour has moved `beat` on before it writes.
-            overlay.base = Some((vm.slots(self.frame).to_vec(), self.beat.saturating_sub(TICK)));
+            overlay.base =
+                Some((vm.slots(self.frame).to_vec(), self.beat.saturating_sub(TICK * Time::from(in_beat))));
         }
     }
 
@@ -95,8 +96,8 @@ impl World {
             }
             return Ok(());
         }
-        if held.is_some() && self.awaits_input(from, &state.taken) {
-            return Err(Hold::Input);
+        if held.is_some() {
+            self.await_inputs(from, &state.taken)?;
         }
         let whole = match state.extent {
             Extent::Whole { ref class, kingdom, rank, born } => {
@@ -248,21 +249,28 @@ impl World {
     /// A member has left. What it sent may never be taken, and what was sent to it will not be answered.
     pub(crate) fn withdraw_inputs(&mut self, vm: &mut Vm, member: u32) {
         for tag in self.frames.overlaid.clone() {
-            let shared = &mut self.frames[tag];
-            let Some(overlay) = shared.overlay.as_mut() else { continue };
-            let (before, own) =
-                (overlay.pending.len(), overlay.pending.iter().filter(|input| input.from == ME).count());
-            overlay.pending.retain(|input| input.from != member && shared.owner != member);
-            if overlay.pending.len() == before {
-                continue;
-            }
+            let shared = &self.frames[tag];
+            let pending = shared.overlay.iter().flat_map(|overlay| &overlay.pending);
+            let own = pending.filter(|input| input.from == ME).count();
             if shared.owner == member && own > 0 {
                 let (frame, owner) = (vm.describe(shared.frame), &self.members[member as usize].name);
                 self.out.notice(format!(
                     "{} to {frame} may have been lost: {owner} left without answering",
                     sends(own)
                 ));
+                self.send_all(&Message::Withdrawn { frame: shared.id });
             }
+            self.withdraw(vm, tag, member);
+        }
+    }
+
+    /// Takes back the predictions of a member's inputs or, if it is the owner, of everybody's.
+    pub(crate) fn withdraw(&mut self, vm: &mut Vm, tag: u32, member: u32) {
+        let shared = &mut self.frames[tag];
+        let Some(overlay) = shared.overlay.as_mut() else { return };
+        let before = overlay.pending.len();
+        overlay.pending.retain(|input| input.from != member && shared.owner != member);
+        if overlay.pending.len() < before {
             let (old, beat) = self.rewind(vm, tag);
             self.roll_forward(vm, tag, beat, old);
         }
@@ -276,11 +284,9 @@ impl World {
         taken: &[Taken],
     ) -> Result<(), Hold> {
         let Ok(tag) = self.frames.entry(vm, frame) else { return Ok(()) };
-        let shared = &self.frames[tag];
-        if shared.is_copy_from(from) {
-            if self.awaits_input(from, taken) {
-                return Err(Hold::Input);
-            }
+        if self.frames[tag].is_copy_from(from) {
+            self.await_inputs(from, taken)?;
+            let shared = &self.frames[tag];
             let pending = shared.overlay.iter().flat_map(|overlay| &overlay.pending);
             match pending.filter(|input| input.from == ME && !is_taken(taken, input)).count() {
                 0 => {}
@@ -290,7 +296,7 @@ impl World {
                     vm.describe(shared.frame)
                 )),
             }
-        } else if !matches!(shared.standing, Standing::Unknown | Standing::Likeness) {
+        } else if !matches!(self.frames[tag].standing, Standing::Unknown | Standing::Likeness) {
             return Ok(());
         }
         self.release(vm, tag, true);

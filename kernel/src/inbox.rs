@@ -9,7 +9,7 @@ use orbi_proc::NetEvent;
 use crate::clock::{NEVER, Time};
 use crate::frames::News;
 use crate::limits::{INBOX, STEP_FUEL, TURN_COST, WAIT_FOR_CODE, WAIT_FOR_INPUT};
-use crate::members::ME;
+use crate::members::{ME, Member};
 use crate::wire::{self, Message, Taken, Unreadable};
 use crate::world::World;
 
@@ -25,26 +25,34 @@ pub(crate) enum Hold {
 #[derive(Default)]
 pub(crate) struct Inbox {
     messages: VecDeque<Message>,
+    /// `Tell`s that came before their marks, or before the end of the snapshot.
+    early: VecDeque<Message>,
     /// What the first message waits for, and until when.
     held: Option<(Hold, Time)>,
     /// The first message has waited enough, and is to make do without.
     gave_up: Option<Hold>,
     /// How many units were compiled here when this sender was last asked for code.
     asked_with: Option<usize>,
-    /// It has answered that.
-    answered: bool,
+    /// How many of those questions it has yet to answer.
+    unanswered: u32,
     warned: bool,
 }
 
 impl Inbox {
     pub(crate) fn may_ask(&mut self, units: usize) -> bool {
         let is_new = self.asked_with.replace(units) != Some(units);
-        self.answered &= !is_new;
+        self.unanswered += u32::from(is_new);
         is_new
     }
 
     pub(crate) fn gave_up(&self, hold: Hold) -> bool {
         self.gave_up.is_some_and(|given_up| given_up == hold || given_up == Hold::Code)
+    }
+}
+
+impl Member {
+    fn is_early(&self, message: &Message) -> bool {
+        matches!(message, Message::Tell { number, .. } if *number > self.inputs || self.arriving.is_some())
     }
 }
 
@@ -88,9 +96,10 @@ impl World {
             match message {
                 Message::Code { unit, answers } => {
                     unit.into_iter().for_each(|unit| self.take_unit(vm, from, unit));
-                    self.members[from as usize].inbox.answered |= answers;
+                    let inbox = &mut self.members[from as usize].inbox;
+                    inbox.unanswered = inbox.unanswered.saturating_sub(answers.into());
                 }
-                Message::WantCode { held } => self.send_code(from, &held),
+                Message::WantCode { held } => self.send_code(vm, from, &held),
                 message => self.members[from as usize].inbox.messages.push_back(message),
             }
         }
@@ -103,7 +112,8 @@ impl World {
                 self.members.iter().map(|member| &member.inbox).filter(|inbox| inbox.held.is_some() == held);
             inboxes.map(|inbox| inbox.messages.len()).sum::<usize>()
         };
-        waiting(false) < INBOX && waiting(true) < 16 * INBOX
+        let early: usize = self.members.iter().map(|member| member.inbox.early.len()).sum();
+        waiting(false) < INBOX && waiting(true) + early < 16 * INBOX
     }
 
     /// Takes a step's worth of messages, an equal share from each. Gives when to look again.
@@ -137,8 +147,13 @@ impl World {
     /// False if there is no message, or it must wait.
     fn serve(&mut self, vm: &mut Vm, from: u32) -> bool {
         let now = self.clock.now;
-        let inbox = &mut self.members[from as usize].inbox;
-        let Some(message) = inbox.messages.pop_front() else { return false };
+        let member = &mut self.members[from as usize];
+        let Some(message) = member.inbox.messages.pop_front() else { return false };
+        if member.is_early(&message) {
+            member.inbox.early.push_back(message);
+            return true;
+        }
+        let inbox = &mut member.inbox;
         inbox.gave_up = inbox.held.filter(|held| held.1 <= now).map(|held| held.0);
         self.tasks.spent += TURN_COST;
         let outcome = self.dispatch(vm, from, &message);
@@ -160,7 +175,7 @@ impl World {
                 if hold == Hold::Code {
                     self.ask_for_code(from);
                     let inbox = &mut self.members[from as usize].inbox;
-                    if inbox.answered {
+                    if inbox.unanswered == 0 {
                         inbox.held = Some((hold, now));
                     }
                 }
@@ -168,17 +183,23 @@ impl World {
             }
         }
         (member.inbox.held, member.inbox.gave_up) = (None, None);
+        let due = member.inbox.early.iter().take_while(|tell| !member.is_early(tell)).count();
+        let Inbox { messages, early, .. } = &mut member.inbox;
+        early.drain(..due).rev().for_each(|tell| messages.push_front(tell));
         true
     }
 
-    /// Whether a commit from `owner` answers an input that has not been dealt with here.
-    pub(crate) fn awaits_input(&self, owner: u32, taken: &[Taken]) -> bool {
-        let is_unheard = |&(session, number): &Taken| {
-            let mut others = self.members.iter().enumerate().filter(|(at, _)| *at != owner as usize);
-            others.any(|(_, member)| member.present && member.session == session && member.inputs < number)
-        };
-        let owner = &self.members[owner as usize];
-        owner.arriving.is_none() && !owner.inbox.gave_up(Hold::Input) && taken.iter().any(is_unheard)
+    /// Holds a commit from `owner` that answers an input which has not been dealt with here.
+    pub(crate) fn await_inputs(&mut self, owner: u32, taken: &[Taken]) -> Result<(), Hold> {
+        let Member { arriving: None, inbox, .. } = &self.members[owner as usize] else { return Ok(()) };
+        let gave_up = inbox.gave_up(Hold::Input);
+        for (_, member) in (0..).zip(&mut self.members).filter(|(at, it)| *at != owner && it.present) {
+            let Some(&(_, number)) = taken.iter().find(|taken| taken.0 == member.session) else { continue };
+            if number > member.inputs.max(member.overtaken) {
+                member.overtaken = if gave_up { number } else { return Err(Hold::Input) };
+            }
+        }
+        Ok(())
     }
 
     /// Does nothing if it must wait.
@@ -191,8 +212,8 @@ impl World {
             }
             Message::Welcomed => self.welcomed(vm, from),
             Message::Plot { name, origin, founded } => self.take_plot(vm, from, name, *origin, *founded),
-            Message::Global { kingdom, name, serial, value } => {
-                self.take_global(vm, from, *kingdom, name, *serial, value)?
+            Message::Global { kingdom, edition, name, serial, value } => {
+                self.take_global(vm, from, (*kingdom, *edition), name, *serial, value)?
             }
             Message::Input(input) => self.deliver(vm, from, input)?,
             Message::Glimpse(state) => self.take_state(vm, from, state, false)?,
@@ -207,11 +228,18 @@ impl World {
             Message::Want { frame } => {
                 self.frames.find(*frame).into_iter().for_each(|tag| self.have_news(tag, News::Whole))
             }
-            Message::Tell { frame, sender, method, args } => {
+            Message::Tell { frame, sender, method, args, .. } => {
                 self.told(vm, from, *frame, *sender, method, args)?
             }
             Message::Failed { text } => {
                 self.out.notice(format!("at {}: {text}", self.members[from as usize].name))
+            }
+            Message::Mark { number } => {
+                let member = &mut self.members[from as usize];
+                member.inputs = member.inputs.max(*number);
+            }
+            Message::Withdrawn { frame } => {
+                self.frames.find(*frame).into_iter().for_each(|tag| self.withdraw(vm, tag, from))
             }
             Message::Code { .. } | Message::WantCode { .. } => {}
         }

@@ -27,7 +27,7 @@ pub(crate) struct Kingdom {
     edition: u64,
     /// How many units of that edition are compiled.
     units: u32,
-    /// The serial of each top-level name's first value and, at the author, that value.
+    /// The serial of each top-level name's first value, and that value.
     values: OrderedMap<Global, (u64, Datum)>,
 }
 
@@ -342,10 +342,17 @@ impl World {
         }
     }
 
-    pub(crate) fn send_code(&mut self, to: u32, held: &[(KingdomId, u64, u32)]) {
+    /// With the first values of the others' kingdoms, whose authors may have left.
+    pub(crate) fn send_code(&mut self, vm: &Vm, to: u32, held: &[(KingdomId, u64, u32)]) {
         self.send_units(to, |unit| {
             !held.iter().any(|it| (it.0, it.1) == (unit.kingdom_id(), unit.edition) && unit.index < it.2)
         });
+        let is_lacking = |it: &Kingdom| {
+            it.author != Some(self.config.peer) && !held.contains(&(it.id, it.edition, it.units))
+        };
+        for at in self.kingdoms.iter().filter(|(_, it)| is_lacking(it)).map(|it| it.0).collect::<Vec<_>>() {
+            self.send_values(vm, to, at);
+        }
         self.send_to(to, &Message::Code { unit: None, answers: true });
     }
 
@@ -361,17 +368,22 @@ impl World {
         self.send_units(to, |unit| unit.author == me);
         for at in self.own_kingdoms() {
             self.plot_message(at, false).into_iter().for_each(|plot| self.send_to(to, &plot));
-            for index in 0..self.kingdoms[at].values.len() {
-                self.send_to(to, &self.global_message(vm, at, index));
-            }
+            self.send_values(vm, to, at);
+        }
+    }
+
+    fn send_values(&mut self, vm: &Vm, to: u32, kingdom: u32) {
+        for index in 0..self.kingdoms[kingdom].values.len() {
+            self.send_to(to, &self.global_message(vm, kingdom, index));
         }
     }
 
     fn global_message(&self, vm: &Vm, kingdom: u32, index: usize) -> Message {
-        let Kingdom { id, values, .. } = &self.kingdoms[kingdom];
+        let Kingdom { id, edition, values, .. } = &self.kingdoms[kingdom];
         let (global, (serial, value)) = values.get_index(index).expect("the index is one of them");
         Message::Global {
             kingdom: *id,
+            edition: *edition,
             name: vm.global_name(*global).1.into(),
             serial: *serial,
             value: value.clone(),
@@ -400,23 +412,27 @@ impl World {
         &mut self,
         vm: &mut Vm,
         from: u32,
-        kingdom: KingdomId,
+        (kingdom, edition): (KingdomId, u64),
         name: &str,
         serial: u64,
         value: &Datum,
     ) -> Result<(), Hold> {
-        let member = &self.members[from as usize];
-        let at = self
-            .kingdoms
-            .find(kingdom)
-            .filter(|&at| self.kingdoms[at].edition == member.session)
-            .ok_or(Hold::Code)?;
+        let at = self.kingdoms.find(kingdom).ok_or(Hold::Code)?;
+        let author = self.member_of(self.kingdoms[at].author);
+        // Another's word counts only while the author cannot give its own.
+        let is_relayed = author != Some(from);
+        let is_current = self.kingdoms[at].edition == edition;
+        if is_relayed && (!is_current || author.is_some_and(|it| self.members[it as usize].present)) {
+            return Ok(());
+        } else if !is_current {
+            return Err(Hold::Code);
+        }
         let global = vm.global(self.kingdoms[at].space, name).ok_or(Hold::Code)?;
         let is_newer = self.kingdoms[at].values.get(&global).is_none_or(|known| known.0 < serial);
-        if is_newer && self.kingdoms[at].author == Some(member.id) && vm.is_state(global) {
-            let value = self.unpack(vm, from, value)?;
-            vm.set(global, value);
-            self.kingdoms[at].values.insert(global, (serial, Datum::Nil));
+        if is_newer && vm.is_state(global) {
+            let unpacked = self.unpack(vm, from, value)?;
+            vm.set(global, unpacked);
+            self.kingdoms[at].values.insert(global, (serial, value.clone()));
         }
         Ok(())
     }

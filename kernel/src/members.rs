@@ -24,6 +24,8 @@ pub(crate) struct Member {
     pub(crate) present: bool,
     /// The last of its inputs that this peer has dealt with, or that came before they met.
     pub(crate) inputs: u64,
+    /// The last of them whose commit was applied here without waiting any longer for it.
+    pub(crate) overtaken: u64,
     pub(crate) inbox: Inbox,
     /// It has said where its kingdoms lie since it heard this peer's clock.
     pub(crate) has_claimed: bool,
@@ -63,6 +65,7 @@ impl World {
             frame,
             present: true,
             inputs: 0,
+            overtaken: 0,
             inbox: Inbox::default(),
             has_claimed: false,
             arriving: None,

@@ -79,10 +79,18 @@ impl World {
         }
     }
 
-    /// Sends all news now, as `least` or better, so that what is sent next follows it.
+    /// Sends all news now, as `least` or better, so that what is sent next follows it. A frame whose
+    /// turn the copies have predicted whole keeps its news, or they would step back to half of that turn.
     pub(crate) fn flush(&mut self, vm: &Vm, least: News) {
-        while let Some(tag) = self.publishing.news.pop_front() {
-            self.send_state(vm, tag, least);
+        for _ in 0..self.publishing.news.len() {
+            let Some(tag) = self.publishing.news.pop_front() else { return };
+            if self.frames[tag].news < News::Whole
+                && self.tasks.open_runs().any(|run| run.is_foreseen && run.subject == Some(tag))
+            {
+                self.publishing.news.push_back(tag);
+            } else {
+                self.send_state(vm, tag, least);
+            }
         }
     }
 

@@ -50,6 +50,8 @@ pub(crate) struct Run {
     pub(crate) depth: u8,
     pub(crate) lineage: u16,
     pub(crate) is_beat: bool,
+    /// Copies run this turn too, so they must not be sent a state from the middle of it.
+    pub(crate) is_foreseen: bool,
     /// A behaviour led here, so an error will come again.
     pub(crate) recurs: bool,
     /// The user's own walking led here.
@@ -72,7 +74,15 @@ impl Run {
 
     /// The run of a task or a send that this one starts.
     pub(crate) fn child(&mut self) -> Self {
-        Self { seed: self.beget(), draws: 0, offspring: 0, is_beat: false, request: None, ..*self }
+        Self {
+            seed: self.beget(),
+            draws: 0,
+            offspring: 0,
+            is_beat: false,
+            is_foreseen: false,
+            request: None,
+            ..*self
+        }
     }
 
     /// From 0 up to 1.
@@ -237,7 +247,7 @@ impl Host for World {
             Kind::Prediction if self.run.subject != Some(tag) => Ok(Permit::Drop),
             Kind::Prediction => {
                 self.check_write(vm, tag, write)?;
-                self.frames[tag].keep_base(vm);
+                self.frames[tag].keep_base(vm, self.run.is_beat);
                 Ok(Permit::Apply)
             }
             Kind::Authority if is_mine && !is_likeness => {

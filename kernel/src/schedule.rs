@@ -118,6 +118,14 @@ impl Tasks {
         self.iter().find(|task| task.ticket.number == number)
     }
 
+    /// The runs whose turns are open: the running task's, and those of the senders that wait for it.
+    pub(crate) fn open_runs(&self) -> impl Iterator<Item = &Run> {
+        let task = |ticket: Option<Ticket>| {
+            self.table[ticket?.id.index()].as_ref().filter(|task| Some(task.ticket) == ticket)
+        };
+        std::iter::successors(task(self.running), move |it| task(it.sender)).map(|task| &task.run)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.count == 0
     }
@@ -304,6 +312,7 @@ impl World {
             }
             Some(Pause::Until(due)) => {
                 (task.state, task.overruns, task.run.lineage, task.run.depth) = (State::Asleep, 0, 0, 0);
+                task.run.is_foreseen = false;
                 let sender = task.sender.take();
                 self.tasks.sleep(ticket, due);
                 return sender.map_or(Then::Rest, Then::Return);
@@ -340,7 +349,7 @@ impl World {
         }
     }
 
-    /// An error shows to the author of the run and to its sender. A prediction's is left to the owner.
+    /// An error shows here, to the kingdom's author and to the sender. A prediction's is left to the owner.
     #[cold]
     pub(crate) fn report(&mut self, run: &Run, error: &Error) {
         if run.kind == Kind::Prediction {
@@ -358,8 +367,9 @@ impl World {
             self.tasks.shown.insert(place, now);
         }
         self.out.error(error.render(self.config.color));
-        if run.sender != ME {
-            self.send_to(run.sender, &Message::Failed { text: error.render(false) });
+        let author = self.member_of(self.kingdoms[run.kingdom].author).filter(|&it| it != run.sender);
+        for member in author.into_iter().chain([run.sender]).filter(|&it| it != ME) {
+            self.send_to(member, &Message::Failed { text: error.render(false) });
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::clock::Time;
 use crate::frames::{News, Standing};
 use crate::inbox::Hold;
 use crate::limits::{MAX_SEND_DEPTH, NET_BACKLOG, TURN_COST, UNANSWERED};
-use crate::members::ME;
+use crate::members::{ME, Member};
 use crate::run::{Kind, Run};
 use crate::schedule::{Pause, Role};
 use crate::wire::{self, Act, Message, mix};
@@ -97,7 +97,10 @@ impl World {
             self.flush(vm, News::Commit);
             let (frame, sender, method) =
                 (self.frames[tag].id, self.chain_sender(), vm.symbol_name(method).into());
-            self.send_to(peer, &Message::Tell { frame, sender, method, args: self.pack(vm, &args) });
+            self.members[ME as usize].inputs += 1;
+            let number = self.members[ME as usize].inputs;
+            self.send_all(&Message::Mark { number });
+            self.send_to(peer, &Message::Tell { number, frame, sender, method, args: self.pack(vm, &args) });
         }
         Ok(Flow::Return(Value::NIL))
     }
@@ -236,6 +239,7 @@ impl World {
             kingdom: shared.kingdom,
             time: input.time,
             seed: mix(input.session, input.number),
+            is_foreseen: matches!(input.deed, Deed::Send(..)),
             ..Run::default()
         }
     }
@@ -297,7 +301,7 @@ impl World {
         };
         let pending =
             self.issue(vm, tag, Some(act), Deed::Write(name, write.path.to_vec(), write.change.clone()));
-        self.frames[tag].keep_base(vm);
+        self.frames[tag].keep_base(vm, false);
         self.record(tag, pending);
         let started = vm.start_daemons(write.frame, write.slot, old);
         self.queue_task(vm, self.run_for(tag, Kind::Echo), started);
@@ -316,13 +320,13 @@ impl World {
         from: u32,
         input: &wire::Input,
     ) -> std::result::Result<(), Hold> {
-        let session = self.members[from as usize].session;
-        let is_new = |&tag: &u32| {
-            let shared = &self.frames[tag];
-            shared.standing == Standing::Held
-                && !shared.taken.iter().any(|taken| taken.0 == session && taken.1 >= input.number)
-        };
-        if let Some(tag) = self.frames.find(input.frame).filter(is_new) {
+        let Member { session, overtaken, .. } = self.members[from as usize];
+        let held = self.frames.find(input.frame).filter(|&tag| self.frames[tag].standing == Standing::Held);
+        let is_taken = held.is_some_and(|tag| {
+            self.frames[tag].taken.iter().any(|taken| taken.0 == session && taken.1 >= input.number)
+        });
+        let is_due = |&tag: &u32| !is_taken || input.number <= overtaken && self.frames[tag].owner != ME;
+        if let Some(tag) = held.filter(is_due) {
             let deed = self.unpack_deed(vm, from, &input.act)?;
             let sender = self.member_of(input.sender).unwrap_or(from);
             let pending = Pending {
@@ -333,7 +337,9 @@ impl World {
                 time: input.time.min(self.clock.now),
                 deed,
             };
-            let (frame, run) = (self.frames[tag].frame, self.input_run(tag, &pending));
+            let (frame, mut run) = (self.frames[tag].frame, self.input_run(tag, &pending));
+            // The copy has its result already. With no subject it writes nothing, and only its effects show.
+            run.subject.take_if(|_| is_taken);
             let started = match (&pending.deed, &input.act) {
                 (Deed::Send(method, args), _) => {
                     vm.start_send(frame, *method, args.as_list().unwrap_or_default(), Some(false)).map(Some)
@@ -346,7 +352,7 @@ impl World {
                 }
                 _ => Ok(None),
             };
-            if matches!(pending.deed, Deed::Send(..)) || run.kind == Kind::Authority {
+            if !is_taken && (matches!(pending.deed, Deed::Send(..)) || run.kind == Kind::Authority) {
                 self.record(tag, pending);
             }
             self.run_now(vm, run, |_| started);

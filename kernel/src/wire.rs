@@ -40,6 +40,7 @@ pub(crate) enum Message {
     /// The first value of a top-level name. Of two, the higher `serial` counts.
     Global {
         kingdom: KingdomId,
+        edition: u64,
         name: String,
         serial: u64,
         value: Datum,
@@ -62,7 +63,9 @@ pub(crate) enum Message {
     Want {
         frame: FrameId,
     },
+    /// To one peer. It waits there for the `Mark` of its number, since the two streams keep no order.
     Tell {
+        number: u64,
         frame: FrameId,
         sender: Option<PeerId>,
         method: String,
@@ -71,6 +74,14 @@ pub(crate) enum Message {
     /// What became of something that the receiver asked for.
     Failed {
         text: String,
+    },
+    /// The place of a `Tell` among the sender's inputs.
+    Mark {
+        number: u64,
+    },
+    /// The sender has lost the frame's owner, so its unanswered inputs may never be taken.
+    Withdrawn {
+        frame: FrameId,
     },
 }
 

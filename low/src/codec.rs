@@ -185,3 +185,79 @@ impl<'de> Deserialize<'de> for Datum {
         Self::decode(<&[u8]>::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn bytes(datum: &Datum) -> Vec<u8> {
+        let mut out = Vec::new();
+        datum.encode(&mut out);
+        out
+    }
+
+    fn one_of_each() -> Datum {
+        let code = CodeRef { unit: UnitId(7), index: u32::MAX };
+        Datum::List(vec![
+            Datum::Nil,
+            Datum::Bool(false),
+            Datum::vector([1.0, 0.5, 0.1]),
+            Datum::Text("é".repeat(100)),
+            Datum::Map(vec![(Datum::Frame(FrameId(u64::MAX)), Datum::Bool(true))]),
+            Datum::Class(KingdomId(3), "Sheep".into()),
+            Datum::Function(code, vec![Datum::Builtin("sin".into())]),
+        ])
+    }
+
+    #[test]
+    fn every_kind_reads_back() {
+        assert_eq!(Datum::decode(&bytes(&one_of_each())), Ok(one_of_each()));
+    }
+
+    #[test]
+    fn numbers_keep_their_bits_in_the_shortest_form() {
+        let cases = [(0.0, 1), (223.0, 1), (224.0, 5), (-0.0, 5), (f64::INFINITY, 5), (0.1, 9), (1e300, 9)];
+        for (number, size) in cases {
+            let encoded = bytes(&Datum::Number(number));
+            let Ok(Datum::Number(read)) = Datum::decode(&encoded) else { panic!("{number} is unreadable") };
+            assert_eq!((read.to_bits(), encoded.len()), (number.to_bits(), size), "{number}");
+        }
+    }
+
+    #[test]
+    fn the_canonical_form_has_one_zero_and_one_nan() {
+        let canonical = |parts| {
+            let mut out = Vec::new();
+            Datum::vector(parts).encode_canonical(&mut out);
+            out
+        };
+        assert_eq!(
+            canonical([-0.0, -f64::NAN, f64::from_bits(u64::MAX)]),
+            canonical([0.0, f64::NAN, f64::NAN])
+        );
+    }
+
+    #[test]
+    fn nesting_stops_at_the_limit() {
+        let nested = |depth| [[LIST, 1].repeat(depth), vec![NIL]].concat();
+        assert!(Datum::decode(&nested(MAX_DEPTH)).is_ok());
+        assert_eq!(Datum::decode(&nested(MAX_DEPTH + 1)), Err(Malformed));
+        assert_eq!(Datum::decode(&nested(1_000_000)), Err(Malformed));
+    }
+
+    #[test]
+    fn garbage_is_refused() {
+        let whole = bytes(&one_of_each());
+        let truncated = (0..whole.len()).map(|end| &whole[..end]);
+        let invalid: [&[u8]; 5] = [
+            &[NIL, NIL],
+            &[SMALL - 1],
+            &[TEXT, 1, 0xFF],
+            &[LIST, 0xFF, 0xFF, 0xFF, 0xFF, 0x0F],
+            &[LIST, 0x80, 0x80, 0x80, 0x80, 0x10],
+        ];
+        for garbage in truncated.chain(invalid) {
+            assert_eq!(Datum::decode(garbage), Err(Malformed), "{garbage:?}");
+        }
+    }
+}
