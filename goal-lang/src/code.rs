@@ -143,6 +143,12 @@ pub(crate) enum Op {
         a: R,
         b: R,
     },
+    /// `global = a ++ b`, in place where `a` is what the global holds. `a` is a temporary.
+    JoinGlobal {
+        a: R,
+        b: R,
+        global: Global,
+    },
     /// `a..b` as a list.
     Range {
         to: R,

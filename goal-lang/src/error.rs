@@ -102,6 +102,13 @@ impl Error {
         self
     }
 
+    /// For an error in taking a part: the whole is now `operand`, and the key has no name.
+    pub(crate) fn blaming_whole_as(mut self, operand: Option<usize>) -> Self {
+        let whole = self.0.culprit.take().filter(|culprit| culprit.0 == 0);
+        self.0.culprit = operand.zip(whole.map(|culprit| culprit.1));
+        self
+    }
+
     pub(crate) fn unblamed(mut self) -> Self {
         self.0.culprit = None;
         self

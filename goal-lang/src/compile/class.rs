@@ -36,7 +36,15 @@ impl Compiler<'_> {
         if let Kind::Class(class) = self.kind(global) {
             return Some(*class);
         }
-        self.fail(path.name.span, Error::new(format!("`{}` is not a class", path.name.text)));
+        let error = Error::new(format!("`{}` is not a class", path.name.text));
+        let error = match self.kind(global) {
+            Kind::Object => {
+                error.with_hint("an object is one frame: put what others share with it in a class")
+            }
+            Kind::Aspect(_) => error.with_hint(format!("write `implements {}[...]`", path.name.text)),
+            _ => error,
+        };
+        self.fail(path.name.span, error);
         None
     }
 

@@ -76,6 +76,7 @@ impl Compiler<'_> {
                 name: name.into(),
                 register: 0,
                 mutability: Mutability::Constant,
+                params: (name != "self").then_some(params.len()),
             });
             self.function.block_start = 1;
         }

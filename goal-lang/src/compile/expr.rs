@@ -320,13 +320,24 @@ impl Compiler<'_> {
             }
             Some((global, Kind::Function { params })) => {
                 if params != args.len() {
-                    self.fail(span, wrong_count(self.vm.global_name(global).1, params, params, args.len()));
+                    let mut error = wrong_count(self.vm.global_name(global).1, params, params, args.len());
+                    if let Some((place, _)) = self.declared.get(&global) {
+                        error = error.with_hint(format!("it is declared at {place}"));
+                    }
+                    self.fail(span, error);
                 }
                 self.claim_base(args.iter(), span);
                 let count = self.arguments(args);
                 self.emit(Op::CallGlobal { count, base, global }, about(span, callee.span, span));
             }
             _ => {
+                if let ExprKind::Name(Name { text, .. }) = &callee.kind
+                    && let Some(params) =
+                        self.local(text).or_else(|| self.outer_local(text)).and_then(|it| it.params)
+                    && params != args.len()
+                {
+                    self.fail(span, wrong_count(text, params, params, args.len()));
+                }
                 match global {
                     Some(global) => self.global_to(global, None, callee.span),
                     None => self.push(callee),

@@ -8,7 +8,7 @@ use super::Compiler;
 use super::emit::about;
 use super::expr::get_slot;
 use super::scope::{Local, Mutability};
-use super::walk::single_mentions;
+use super::walk::{appended, has_edit, single_mentions};
 use crate::code::{NO_KEY, Op, R, Root, Verb};
 use crate::error::Error;
 use crate::names::Kind;
@@ -25,12 +25,15 @@ struct Path<'e> {
     root: Root,
     start: &'e Expr,
     steps: Vec<Step<'e>>,
+    /// What each step is taken from, to name a culprit.
+    wholes: Vec<Span>,
 }
 
 impl Compiler<'_> {
     /// Only a frame has slots other than `x`, `y` and `z`, so the path need not start before the last such.
     fn path_to<'e>(&mut self, target: &'e Expr) -> Path<'e> {
         let (mut start, mut steps, mut at_frame) = (target, Vec::new(), false);
+        let mut wholes = Vec::new();
         while !at_frame {
             match &start.kind {
                 ExprKind::Index(inner, key) => {
@@ -44,10 +47,12 @@ impl Compiler<'_> {
                 }
                 _ => break,
             }
+            wholes.push(start.span);
         }
         steps.reverse();
+        wholes.reverse();
         let variable = (!at_frame).then(|| self.variable(start)).flatten();
-        Path { root: variable.unwrap_or_else(|| Root::Constant(self.operand(start))), start, steps }
+        Path { root: variable.unwrap_or_else(|| Root::Constant(self.operand(start))), start, steps, wholes }
     }
 
     /// The variable that `expr` names, if this code may assign to it.
@@ -66,12 +71,7 @@ impl Compiler<'_> {
         let name = self.place(target.span).text().to_owned();
         let error = match (self.as_global(target, false), &target.kind) {
             // An unknown name has been reported.
-            (Some(None), _) => {
-                let last = self.errors.last_mut().filter(|error| error.0.hint.is_none());
-                return last
-                    .into_iter()
-                    .for_each(|error| error.0.hint = Some(format!("declare it first: `var {name} = ...`")));
-            }
+            (Some(None), _) => return,
             (Some(Some(global)), _) if matches!(self.kind(global), Kind::Var) => {
                 Error::new(format!("`{name}` is another kingdom's variable"))
             }
@@ -80,9 +80,12 @@ impl Compiler<'_> {
                     "a function copies what it captures: keep what changes in a slot or a top-level `var`",
                 )
             }
-            (Some(_), _) | (_, ExprKind::Name(_)) => {
-                Error::new(format!("`{name}` is a constant")).with_hint("declare what changes with `var`")
+            (Some(Some(global)), _) if !matches!(self.kind(global), Kind::Let) => {
+                Error::new(format!("`{name}` names a declaration, and cannot be assigned to"))
+                    .with_hint("keep what changes in a `var`")
             }
+            (Some(_), _) | (_, ExprKind::Name(_)) => Error::new(format!("`{name}` is a constant"))
+                .with_hint("`let` and `for` declare constants: keep what changes in a `var`"),
             _ => Error::new("cannot assign to this")
                 .with_hint("only a variable, a slot, or a part of one can be assigned"),
         };
@@ -90,21 +93,34 @@ impl Compiler<'_> {
     }
 
     pub(super) fn assign(&mut self, target: &Expr, op: Option<BinaryOp>, value: &Expr, span: Span) {
-        let Path { root, start, steps } = self.path_to(target);
+        let errors = self.errors.len();
+        let Path { root, start, steps, wholes } = self.path_to(target);
+        if let (ExprKind::Name(name), Some(unknown)) = (&target.kind, self.errors.get_mut(errors)) {
+            unknown.0.hint.get_or_insert_with(|| format!("declare it first: `var {} = ...`", name.text));
+        }
         let new_value = |this: &mut Self, keys: &[R]| match op {
             None => this.operand(value),
             Some(op) => {
                 let mark = this.function.free;
-                let current = this.read(root, &steps, keys, target.span, start.span);
+                let current = this.read(root, &steps, &wholes, keys, target.span);
                 this.combine(op, (current, target.span), value, mark, None, span)
             }
         };
-        let (slot, key, site) =
-            (Cell::new(0), Cell::new(NO_KEY), about(target.span, start.span, target.span));
+        let site = about(target.span, start.span, wholes.last().copied().unwrap_or(start.span));
+        let (slot, key) = (Cell::new(0), Cell::new(NO_KEY));
+        let tail = op.is_none().then(|| appended(target, value)).flatten();
         match (root, steps.as_slice()) {
             (Root::Constant(_), steps) if steps.iter().all(|step| matches!(step, Step::Key(_))) => {
                 self.refuse_assignment(start);
                 self.push(value);
+            }
+            (Root::Variable(to), []) if let Some(tail) = &tail => {
+                let (a, (b, end)) = (self.operand_before(target, value), self.joined(tail, value.span));
+                self.emit(Op::Join { to, a, b }, about(value.span, target.span, end));
+            }
+            (Root::Global(global), []) if let Some(tail) = &tail => {
+                let (a, (b, end)) = (self.push(target), self.joined(tail, value.span));
+                self.emit(Op::JoinGlobal { a, b, global }, about(value.span, target.span, end));
             }
             (Root::Variable(to), []) => self.assign_local(to, target, op, value, span),
             (Root::Global(global), []) => {
@@ -117,17 +133,17 @@ impl Compiler<'_> {
                 self.emit(Op::SetSlot { slot, frame, value, numeric, variable, key }, site.named(name));
             }
             (Root::Variable(variable), &[step @ Step::Key(_)]) => {
-                let index = self.key(step, false, span);
+                let index = self.key(step, has_edit(value), span);
                 let value = new_value(self, &[index]);
                 self.emit(Op::SetIndex { variable, index, value }, site);
             }
             (Root::Global(global), &[step]) => {
-                let index = self.key(step, false, span);
+                let index = self.key(step, has_edit(value), span);
                 let value = new_value(self, &[index]);
                 self.emit(Op::SetGlobalIndex { index, value, global }, site);
             }
             (Root::Constant(frame), &[Step::Name(name), step]) => {
-                let index = self.key(step, false, span);
+                let index = self.key(step, has_edit(value), span);
                 let value = new_value(self, &[frame, index]);
                 self.emit(Op::SetSlotIndex { slot, frame, index, value, key }, site.named(name));
             }
@@ -140,6 +156,17 @@ impl Compiler<'_> {
                 self.emit(Op::Edit { verb: Verb::Set, steps: steps.len() as u8, base, root }, site);
             }
         }
+    }
+
+    /// The `a ++ b` of `x = x ++ a ++ b`. Joining it first lets `x` grow in place.
+    fn joined(&mut self, parts: &[&Expr], span: Span) -> (R, Span) {
+        let (mark, mut whole) = (self.function.free, parts[0].span);
+        let mut joined = if parts.len() == 1 { self.operand(parts[0]) } else { self.push(parts[0]) };
+        for part in &parts[1..] {
+            joined = self.combine(BinaryOp::Join, (joined, whole), part, mark, None, span);
+            whole.end = part.span.end;
+        }
+        (joined, whole)
     }
 
     fn assign_local(&mut self, to: R, target: &Expr, op: Option<BinaryOp>, value: &Expr, span: Span) {
@@ -176,15 +203,16 @@ impl Compiler<'_> {
     }
 
     /// The present value at a path whose keys have been worked out, in the next free register.
-    fn read(&mut self, root: Root, steps: &[Step<'_>], keys: &[R], span: Span, start: Span) -> R {
+    fn read(&mut self, root: Root, steps: &[Step<'_>], wholes: &[Span], keys: &[R], span: Span) -> R {
         let mark = self.function.free;
         let mut from = match root {
             Root::Variable(register) | Root::Constant(register) => register,
-            Root::Global(global) => self.result(mark, None, start, |to| Op::GetGlobal { to, global }),
+            Root::Global(global) => self.result(mark, None, wholes.first().copied().unwrap_or(span), |to| {
+                Op::GetGlobal { to, global }
+            }),
         };
-        let mut culprit = start;
-        for (&step, &index) in steps.iter().zip(keys) {
-            let site = about(span, std::mem::take(&mut culprit), Span::default());
+        for ((&step, &whole), &index) in steps.iter().zip(wholes).zip(keys) {
+            let site = about(span, whole, if let Step::Key(key) = step { key.span } else { span });
             from = match step {
                 Step::Key(_) => self.result(mark, None, site, |to| Op::GetIndex { to, from, index }),
                 Step::Name(name) => self.result(mark, None, site.named(name), |to| get_slot(to, from, name)),
@@ -203,7 +231,7 @@ impl Compiler<'_> {
         span: Span,
     ) -> R {
         let mark = self.function.free;
-        let Path { root, start, steps } = self.path_to(receiver);
+        let Path { root, start, steps, .. } = self.path_to(receiver);
         let (base, _) = self.push_path(&steps, args, span);
         args.iter().for_each(|arg| _ = self.push(arg));
         let site = about(span, start.span, receiver.span).named(self.vm.symbol(verb.name()));

@@ -12,6 +12,8 @@ pub(super) struct Local {
     pub(super) name: String,
     pub(super) register: R,
     pub(super) mutability: Mutability,
+    /// How many arguments it takes, if a `fn` statement declares it.
+    pub(super) params: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +35,7 @@ impl Compiler<'_> {
                 error.with_hint("to change it, declare it once with `var` and then assign to it"),
             );
         }
-        self.function.locals.push(Local { name: name.text.clone(), register, mutability });
+        self.function.locals.push(Local { name: name.text.clone(), register, mutability, params: None });
     }
 
     /// A variable of the function being compiled.
@@ -177,6 +179,14 @@ impl Compiler<'_> {
             "null" | "None" | "undefined" => "write `nil`",
             "True" | "False" => "write `true` or `false`",
             "this" => "write `self`",
+            "pairs" | "ipairs" => "a loop takes the list or map itself: `for key, item in items`",
+            "tostring" => "write `str(value)`",
+            "tonumber" => "write `number(text)`",
+            "type" | "typeof" => "write `type-of(value)`",
+            "pcall" | "xpcall" => "write `try { } catch e { }`",
+            "require" | "dofile" => "write `import \"other.goal\"` at the top level",
+            "setmetatable" => "declare a `class`, and make its frames with `new` or `spawn`",
+            "coroutine" => "`task { }` starts a task, and `wait(seconds)` pauses it",
             "end" => "a block stands between `{` and `}`",
             "math" | "Math" | "string" | "table" => "the library's functions stand alone, such as `sqrt(2)`",
             _ if self.function.locals.first().is_some_and(|it| it.name == "self")

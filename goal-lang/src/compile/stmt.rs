@@ -95,6 +95,9 @@ impl Compiler<'_> {
             }
         };
         self.add_local(name, mark, mutability);
+        if let (StmtKind::Fn { function, .. }, Some(local)) = (&stmt.kind, self.function.locals.last_mut()) {
+            local.params = Some(function.params.len());
+        }
     }
 
     /// A statement that declares no variable.

@@ -1,6 +1,6 @@
 //! Questions about an expression as a whole. The parser bounds its depth.
 
-use goal_syntax::ast::{Expr, ExprKind, Span};
+use goal_syntax::ast::{BinaryOp, Expr, ExprKind, Span};
 
 use crate::code::Verb;
 
@@ -38,6 +38,18 @@ pub(super) fn has_edit(expr: &Expr) -> bool {
         expr,
         &mut |it| matches!(&it.kind, ExprKind::Send { method, args, .. } if verb(&method.text, args.len()).is_some()),
     )
+}
+
+/// The `a` and `b` of `x = x ++ a ++ b`: one part or more.
+pub(super) fn appended<'e>(target: &Expr, mut value: &'e Expr) -> Option<Vec<&'e Expr>> {
+    let mut tail = Vec::new();
+    while let ExprKind::Binary(BinaryOp::Join, left, right) = &value.kind {
+        tail.push(&**right);
+        value = left;
+    }
+    tail.reverse();
+    let (ExprKind::Name(target), ExprKind::Name(head)) = (&target.kind, &value.kind) else { return None };
+    (target.text == head.text && !tail.is_empty()).then_some(tail)
 }
 
 pub(super) fn verb(method: &str, count: usize) -> Option<Verb> {

@@ -23,6 +23,7 @@ pub(super) fn install(vm: &mut Vm) {
         Ok(Value::from(match call.arg(0).view() {
             View::List(items) => items.len(),
             View::Map(map) => map.len(),
+            View::Text(text) if call.vm.is_ascii(call.arg(0)) => text.len(),
             View::Text(text) => {
                 call.vm.charge(text.len() / 32);
                 text.chars().count()

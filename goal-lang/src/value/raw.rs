@@ -34,6 +34,10 @@ const MAP: u64 = 0xFFFE;
 const CLOSURE: u64 = 0xFFFF;
 const ADDRESS: u64 = (1 << 48) - 1;
 
+/// Flags above a string's hash, in its note.
+const HASHED: u32 = 1 << 31;
+const ASCII: u32 = 1 << 30;
+
 /// Freed list cells kept for reuse, so that vector arithmetic does not call the allocator.
 const SPARE_LISTS: usize = 256;
 
@@ -257,9 +261,17 @@ impl Value {
     pub(super) fn text_hash(&self) -> Option<u32> {
         let (text, note) = (self.as_text()?, &self.header()?.note);
         if note.get() == 0 {
-            note.set(foldhash::fast::FixedState::default().hash_one(text) as u32 | 1 << 31);
+            let hash = foldhash::fast::FixedState::default().hash_one(text) as u32 >> 2;
+            note.set(hash | HASHED | if text.is_ascii() { ASCII } else { 0 });
         }
         Some(note.get())
+    }
+
+    /// Whether this is a string of ASCII alone, and the bytes read to find out: none after the first time.
+    pub(crate) fn is_ascii(&self) -> (bool, usize) {
+        let is_known = self.header().is_some_and(|header| header.note.get() != 0);
+        let read = self.as_text().filter(|_| !is_known).map_or(0, str::len);
+        (self.text_hash().is_some_and(|note| note & ASCII != 0), read)
     }
 
     /// True the first time that collection number `cycle` meets this list, map or closure.

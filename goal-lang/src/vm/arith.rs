@@ -156,9 +156,14 @@ impl Vm {
 
 pub(super) fn range_ends(from: &Value, to: &Value) -> Result<(f64, f64)> {
     let end = |operand, value: &Value| {
-        value
-            .as_number()
-            .ok_or_else(|| Error::new("the ends of a range must be numbers").blaming(operand, value))
+        value.as_number().ok_or_else(|| {
+            let error = Error::new("the ends of a range must be numbers").blaming(operand, value);
+            if value.as_text().is_some() {
+                error.with_hint("`..` makes a range; `++` joins strings")
+            } else {
+                error
+            }
+        })
     };
     Ok((end(0, from)?, end(1, to)?))
 }

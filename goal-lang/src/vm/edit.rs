@@ -8,9 +8,10 @@ use super::read::position;
 use super::step::Here;
 use super::{Machine, Undo, Vm};
 use crate::class::Type;
-use crate::code::{Root, Verb};
+use crate::code::{R, Root, Verb};
 use crate::error::{Error, Result};
 use crate::host::{Host, Permit, Write};
+use crate::names::Global;
 use crate::value::{Frame, Map, Symbol, Value, Walk, check_items};
 
 /// What happens at the end of a path.
@@ -41,6 +42,8 @@ impl Machine<'_> {
         base: usize,
         steps: usize,
     ) -> Result<()> {
+        // What an earlier statement left here may be a second holder of the list.
+        self.task.stack[base] = Value::NIL;
         let (path, args) = self.task.stack[base + 1..].split_at_mut(steps);
         let path: SmallVec<[Value; 4]> = path.iter_mut().map(take).collect();
         let mut arg = |at: usize| take(&mut args[at]);
@@ -75,6 +78,20 @@ impl Machine<'_> {
         self.change(here, root, path, found, change).map(drop)
     }
 
+    pub(super) fn join_global(&mut self, here: Here<'_>, a: R, b: R, global: Global) -> Result<()> {
+        let (mut joined, end) = (take(&mut self.task.stack[here.at(a)]), self.task.stack[here.at(b)].clone());
+        self.vm.journal_global(global);
+        // Working out `b` may have given the global another value, which an error must leave there.
+        let other =
+            Some(take(&mut self.vm.globals[global.0 as usize])).filter(|it| it.bits() != joined.bits());
+        if joined.is_held_elsewhere() {
+            self.task.forget_from(self.vm, here.top());
+        }
+        let outcome = self.vm.join(&mut joined, &end);
+        self.vm.set(global, other.filter(|_| outcome.is_err()).unwrap_or(joined));
+        outcome
+    }
+
     /// Reads along a path, through its last step too if `whole`.
     #[inline(always)]
     fn follow(&self, here: Here<'_>, root: Root, path: &[Value], whole: bool) -> Result<Found> {
@@ -92,15 +109,18 @@ impl Machine<'_> {
                 value = self.read_slot(frame, slot);
             } else if whole || done + 1 < path.len() || value.as_map().is_none() || step.as_symbol().is_some()
             {
-                value = self
-                    .vm
-                    .part(value, step)
-                    .map_err(|error| if done == 0 { error } else { error.unblamed() })?;
+                // The site names where the path starts, and what its last step is taken from.
+                let operand =
+                    if done == 0 { Some(0) } else { (!whole && done + 1 == path.len()).then_some(1) };
+                value = self.vm.part(value, step).map_err(|error| error.blaming_whole_as(operand))?;
             }
         }
         if whole {
             found.would_copy |= costly(value);
             found.receiver = value.as_frame();
+            if found.receiver.is_none() && value.as_list().is_none() && value.as_map().is_none() {
+                return Err(self.vm.no_collection(value, here.site.name));
+            }
         }
         Ok(found)
     }
@@ -133,8 +153,12 @@ impl Machine<'_> {
                 // What is wrong with the value itself matters more.
                 self.vm.apply(&mut self.task.stack[here.at(register)].clone(), path, change, false)?;
                 let place = here.proto.place(here.site.operands[0]);
-                Err(Error::new(format!("`{}` is a constant, so its contents cannot change", place.text()))
-                    .with_hint("lists and maps are values: keep this one in a `var` or a slot"))
+                let name = place.text();
+                let message = match name.ends_with([')', ']']) {
+                    true => format!("`{name}` gives a copy, so changing it would do nothing"),
+                    false => format!("`{name}` is a constant, so its contents cannot change"),
+                };
+                Err(Error::new(message).with_hint("lists and maps are values, and `let`, `for` and captures hold copies: change one in a `var` or a slot"))
             }
         }
     }

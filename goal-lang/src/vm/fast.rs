@@ -294,6 +294,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
             | Op::Define { .. }
             | Op::Closure { .. }
             | Op::Join { .. }
+            | Op::JoinGlobal { .. }
             | Op::Range { .. }
             | Op::List { .. }
             | Op::Text { .. }

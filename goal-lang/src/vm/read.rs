@@ -27,9 +27,11 @@ impl Vm {
             (View::Text(text), None) => {
                 let at = step.as_index();
                 let start = at.and_then(|at| {
-                    self.charge(at.min(text.len()) / 32);
-                    let ascii = text.as_bytes().get(..=at).is_some_and(<[u8]>::is_ascii);
-                    if ascii { Some(at) } else { text.char_indices().nth(at).map(|(start, _)| start) }
+                    if self.is_ascii(value) {
+                        return (at < text.len()).then_some(at);
+                    }
+                    self.charge(at.min(text.len()) / 8);
+                    text.char_indices().nth(at).map(|(start, _)| start)
                 });
                 let start = start.ok_or_else(|| self.bad_index(step, text.chars().count(), "string"))?;
                 Ok(text[start..text.ceil_char_boundary(start + 1)].into())
@@ -52,6 +54,12 @@ impl Vm {
             (View::List(items), Some(name)) if name.axis().is_some() => {
                 Error::new(format!("a list of {} items has no `.{}`", items.len(), self.symbol_name(name)))
             }
+            (View::Class(class), Some(name)) => Error::new(format!(
+                "cannot change `{}` through the class {}",
+                self.symbol_name(name),
+                self.class_name(class)
+            ))
+            .with_hint("a class only gives a default: change the slot of one of its frames"),
             (_, Some(name)) => self.not_a_frame(value, name),
             (View::List(items), None) => self.bad_index(step, items.len(), "list"),
             (View::Map(_), None) => Error::new(format!("the map has no key {}", self.brief(step))),
@@ -80,6 +88,24 @@ impl Vm {
             View::List(_) => error.suggesting(name, ["x", "y", "z"].into_iter()),
             _ => error,
         }
+    }
+
+    #[cold]
+    pub(super) fn no_collection(&self, value: &Value, message: Symbol) -> Error {
+        let hint = match value.view() {
+            View::Text(_) => "a string cannot be changed in part: `++` joins two into a new one",
+            _ => "it is a message for a list or a map: start with `[]` or `[:]`",
+        };
+        Error::new(format!("cannot send `{}` to {}", self.symbol_name(message), value.a_type()))
+            .with_hint(hint)
+            .blaming(1, value)
+    }
+
+    /// Whether each of a string's characters is one byte, so that it can be indexed and counted at once.
+    pub(crate) fn is_ascii(&mut self, text: &Value) -> bool {
+        let (is_ascii, read) = text.is_ascii();
+        self.charge(read / 32);
+        is_ascii
     }
 
     #[cold]

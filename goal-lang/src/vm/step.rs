@@ -119,6 +119,7 @@ impl Machine<'_> {
                 }
                 outcome?;
             }
+            Op::JoinGlobal { a, b, global } => self.join_global(here, a, b, global)?,
             Op::Range { to, a, b } => reg!(to) = self.vm.range(&reg!(a), &reg!(b))?,
             Op::Len { to, a, builtin }
             | Op::Sqrt { to, a, builtin }
@@ -329,12 +330,15 @@ impl Vm {
     }
 
     fn order(&mut self, a: &Value, b: &Value) -> Result<Option<Ordering>> {
+        const READ_NUMBER: &str = "`number(text)` gives the number that a string spells";
         let mut walk = Walk::default();
         let order = walk.order(a, b);
         self.charge(walk.steps);
         let a_is_fine = matches!(a.view(), View::Number(_) | View::Text(_) | View::List(_));
         order.map_err(|error| match b.view() {
             _ if !a_is_fine => error.blaming(0, a),
+            View::Number(_) if a.as_text().is_some() => error.with_hint(READ_NUMBER).blaming(0, a),
+            View::Text(_) if a.as_number().is_some() => error.with_hint(READ_NUMBER).blaming(1, b),
             View::Number(_) | View::Text(_) | View::List(_) => error,
             _ => error.blaming(1, b),
         })
