@@ -15,8 +15,8 @@ pub const MAX_ITEMS: usize = 1 << 24;
 /// Bytes in one string.
 pub const MAX_TEXT: usize = 1 << 26;
 
-/// Values visited by one comparison. A list that holds itself twice over, many times, is small in
-/// memory and endless to walk.
+/// Values visited by one comparison. Lists that share their parts can be small in memory and endless
+/// to walk.
 pub const MAX_WALK: usize = 1 << 25;
 
 /// Values in one map key, counting the lists within it.

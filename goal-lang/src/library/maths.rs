@@ -44,12 +44,14 @@ pub(super) fn install(vm: &mut Vm) {
         |call| {
             let t = call.number(2)?;
             call.vm.charge(call.arg(0).as_list().map_or(0, |items| 3 * items.len()));
-            let from = Arith::Multiply
-                .apply(call.arg(0), &(1.0 - t).into())
-                .map_err(|_| call.refuse(0, "a number or a vector"))?;
-            let to = Arith::Multiply.apply(call.arg(1), &t.into());
-            to.and_then(|to| Arith::Add.apply(&from, &to))
-                .map_err(|_| call.refuse(1, "a value of the same shape as `a`"))
+            let (a, b) = (call.arg(0), call.arg(1));
+            let way = Arith::Subtract.apply(b, a).map_err(|_| match Arith::Subtract.apply(a, a) {
+                Ok(_) => call.refuse(1, "a value of the same shape as `a`"),
+                Err(_) => call.refuse(0, "a number or a vector"),
+            })?;
+            // Counting from the nearer end is exact at both, and where they are equal.
+            let (end, t) = if t <= 0.5 { (a, t) } else { (b, t - 1.0) };
+            Arith::Add.apply(end, &Arith::Multiply.apply(&way, &t.into())?)
         },
     );
 

@@ -6,6 +6,7 @@ use std::slice;
 use smallvec::SmallVec;
 
 use super::{Value, View};
+use crate::FastMap;
 use crate::error::{Error, Result};
 use crate::limits::MAX_WALK;
 
@@ -16,6 +17,26 @@ pub struct Walk {
 }
 
 type Pending<'a> = SmallVec<[(&'a [Value], &'a [Value]); 4]>;
+
+/// Pairs of containers that one comparison has met. Any difference ends it, so a pair met again needs no
+/// second look: a list that holds itself twice over, many times, is compared at once.
+#[derive(Default)]
+struct Met(FastMap<(u64, u64), ()>);
+
+impl Met {
+    /// Most comparisons end sooner, and allocate nothing.
+    const AFTER_STEPS: usize = 1_024;
+    const MOST: usize = 1 << 16;
+
+    #[inline]
+    fn before(&mut self, a: &Value, b: &Value, steps: usize) -> bool {
+        if steps < Self::AFTER_STEPS || !a.is_held_elsewhere() && !b.is_held_elsewhere() {
+            return false;
+        }
+        let pair = (a.bits(), b.bits());
+        if self.0.len() < Self::MOST { self.0.insert(pair, ()).is_some() } else { self.0.contains_key(&pair) }
+    }
+}
 
 impl Walk {
     #[inline]
@@ -43,12 +64,14 @@ impl Walk {
     }
 
     fn same_contents(&mut self, a: &Value, b: &Value) -> Result<bool> {
-        let mut pending = Pending::new();
+        let (mut pending, mut met) = (Pending::new(), Met::default());
         let mut pairs = (slice::from_ref(a), slice::from_ref(b));
         loop {
             self.advance(pairs.0.len())?;
             for (a, b) in pairs.0.iter().zip(pairs.1) {
-                if a.bits() != b.bits() && a.float() != b.float() && !self.open(a, b, &mut pending)? {
+                let is_settled =
+                    a.bits() == b.bits() || a.float() == b.float() || met.before(a, b, self.steps);
+                if !is_settled && !self.open(a, b, &mut pending)? {
                     return Ok(false);
                 }
             }
@@ -85,7 +108,7 @@ impl Walk {
     /// The order of `<` and `sort`: numbers, strings by code point, and lists item by item.
     /// `None` where a NaN decides.
     pub fn order(&mut self, a: &Value, b: &Value) -> Result<Option<Ordering>> {
-        let mut pending = Pending::new();
+        let (mut pending, mut met) = (Pending::new(), Met::default());
         pending.push((slice::from_ref(a), slice::from_ref(b)));
         while let Some((a, b)) = pending.pop() {
             self.advance(1)?;
@@ -98,6 +121,7 @@ impl Walk {
                             self.advance(a.len().min(b.len()) / 32)?;
                             Some(a.cmp(b))
                         }
+                        (View::List(_), View::List(_)) if met.before(a, b, self.steps) => continue,
                         (View::List(a), View::List(b)) => {
                             pending.push((a, b));
                             continue;

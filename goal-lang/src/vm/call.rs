@@ -214,10 +214,18 @@ impl Vm {
     #[inline]
     fn check_params(&self, code: Code, count: usize) -> Result<()> {
         let params = usize::from(self.entries[code.0 as usize].params);
-        if params == count {
-            Ok(())
+        if params == count { Ok(()) } else { Err(self.miscount(code, count)) }
+    }
+
+    #[cold]
+    fn miscount(&self, code: Code, count: usize) -> Error {
+        let proto = self.proto(code);
+        let error = wrong_count(proto.short_name(), proto.params.into(), proto.params.into(), count);
+        // A function with no name is known by its place alone.
+        if proto.name == "fn" {
+            error.with_hint(format!("this is the `fn` at {}", proto.place(proto.sites[0].span)))
         } else {
-            Err(wrong_count(self.proto(code).short_name(), params, params, count))
+            error
         }
     }
 

@@ -3,6 +3,7 @@
 mod collections;
 mod costs;
 mod mutants;
+mod sizes;
 
 use goal_lang::{Error, Exit, Load, Source, Vm};
 
