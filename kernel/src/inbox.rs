@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 
 use goal_lang::Vm;
+use goal_low::UnitId;
 use orbi_proc::NetEvent;
 
 use crate::clock::{NEVER, Time};
@@ -31,8 +32,10 @@ pub(crate) struct Inbox {
     held: Option<(Hold, Time)>,
     /// The first message has waited enough, and is to make do without.
     gave_up: Option<Hold>,
-    /// How many units were compiled here when this sender was last asked for code.
-    asked_with: Option<usize>,
+    /// The unit of the last function from this sender that could not be read.
+    pub(crate) missing: Option<UnitId>,
+    /// How many units were compiled here when this sender was last asked for code, and what was missing.
+    asked_with: Option<(usize, Option<UnitId>)>,
     /// How many of those questions it has yet to answer.
     unanswered: u32,
     warned: bool,
@@ -40,7 +43,7 @@ pub(crate) struct Inbox {
 
 impl Inbox {
     pub(crate) fn may_ask(&mut self, units: usize) -> bool {
-        let is_new = self.asked_with.replace(units) != Some(units);
+        let is_new = self.asked_with.replace((units, self.missing)) != Some((units, self.missing));
         self.unanswered += u32::from(is_new);
         is_new
     }
@@ -99,7 +102,8 @@ impl World {
                     let inbox = &mut self.members[from as usize].inbox;
                     inbox.unanswered = inbox.unanswered.saturating_sub(answers.into());
                 }
-                Message::WantCode { held } => self.send_code(vm, from, &held),
+                Message::WantCode { held, missing } => self.send_code(vm, from, &held, missing),
+                Message::Relic { chain } => self.take_relic(vm, chain),
                 message => self.members[from as usize].inbox.messages.push_back(message),
             }
         }
@@ -241,7 +245,7 @@ impl World {
             Message::Withdrawn { frame } => {
                 self.frames.find(*frame).into_iter().for_each(|tag| self.withdraw(vm, tag, from))
             }
-            Message::Code { .. } | Message::WantCode { .. } => {}
+            Message::Code { .. } | Message::WantCode { .. } | Message::Relic { .. } => {}
         }
         Ok(())
     }

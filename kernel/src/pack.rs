@@ -156,9 +156,12 @@ impl World {
             Datum::Class(kingdom, name) => self.find_class(vm, *kingdom, name).map(Value::from),
             Datum::Function(code, captures) => {
                 let captures = all(captures)?;
-                let code =
+                let found =
                     self.kingdoms.code(*code).filter(|&code| vm.captures(code) == Some(captures.len()));
-                code.map(|code| Value::function(code, captures.into()))
+                if found.is_none() {
+                    self.members[from as usize].inbox.missing = Some(code.unit);
+                }
+                found.map(|code| Value::function(code, captures.into()))
             }
         };
         code.or(self.members[from as usize].inbox.gave_up(Hold::Code).then_some(Value::NIL)).ok_or(Hold::Code)

@@ -19,6 +19,8 @@ pub(crate) struct Prompt {
     top_levels: Vec<(Ticket, u32)>,
     echo: bool,
     awaits_report: bool,
+    /// The last line added to a queue that was too long. Others' floods do not hold the prompt.
+    pub(crate) has_flooded: bool,
     has_said_alone: bool,
 }
 
@@ -69,7 +71,7 @@ impl World {
                 next = ARRIVE;
                 !self.prompt.top_levels.is_empty() && uptime < ARRIVE
             }
-            State::Ending => self.prompt.awaits_report || self.is_congested(),
+            State::Ending => self.prompt.awaits_report || self.prompt.has_flooded && self.is_congested(),
             State::Open | State::Running(_) => true,
         };
         if !waits {
@@ -93,7 +95,7 @@ impl World {
     }
 
     pub(crate) fn take_line(&mut self, vm: &mut Vm, text: String, echo: bool) {
-        (self.prompt.state, self.prompt.echo) = (State::Ending, echo);
+        (self.prompt.state, self.prompt.echo, self.prompt.has_flooded) = (State::Ending, echo, false);
         let started = self.compile(vm, HOME, vec![SourceFile { path: "terminal".into(), text }], true);
         match started
             .and_then(|main| Ok((main, vm.start_code(main, Value::NIL, &[]).map_err(|error| vec![error])?)))
@@ -114,7 +116,7 @@ impl World {
         if self.kingdoms.reference(main).is_none() {
             vm.unload(main);
         }
-        self.prompt.state = State::Ending;
+        (self.prompt.state, self.prompt.has_flooded) = (State::Ending, self.tasks.flooding);
     }
 
     /// Whether the running task is the user's own line.

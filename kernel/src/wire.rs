@@ -27,8 +27,10 @@ pub(crate) enum Message {
         answers: bool,
     },
     /// Asks for all code beyond these: each kingdom, its edition, and how many of its units are held.
+    /// `missing` is the unit of the last function that could not be read.
     WantCode {
         held: Vec<(KingdomId, u64, u32)>,
+        missing: Option<UnitId>,
     },
     /// Where one of the sender's kingdoms lies and, if it claims a plot, since when: the largest
     /// time until the sender has heard the receiver's clock.
@@ -82,6 +84,10 @@ pub(crate) enum Message {
     /// The sender has lost the frame's owner, so its unanswered inputs may never be taken.
     Withdrawn {
         frame: FrameId,
+    },
+    /// The units up to a `missing` one, of an edition that has been replaced on one side.
+    Relic {
+        chain: Vec<Unit>,
     },
 }
 

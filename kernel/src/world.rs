@@ -114,6 +114,8 @@ impl World {
         let mut next = NEVER;
         if !self.quitting {
             next = self.serve_inboxes(vm);
+            // Before the tasks that were held back fill the queues again.
+            self.prompt.has_flooded = self.prompt.has_flooded && self.is_congested();
             self.work(vm);
             self.expire_likenesses(vm);
             next = next.min(self.next_turn()).min(self.attend_prompt());

@@ -87,3 +87,45 @@ fn relations_are_shared_and_end_with_their_frames() {
     act(&mut sim, ANN, r#"unrelate(rex, "in", box)"#);
     all_see(&mut sim, r#"related-to(box, "in")"#, "[]");
 }
+
+#[test]
+fn a_function_outlives_its_authors_restart() {
+    let mut sim = trio(BOX);
+    act(&mut sim, BOB, "fn twice(x) { return 2 * x }");
+    act(&mut sim, BOB, ". box <- put(fn(x) { return twice(x) + 1 })");
+    sim.restart(BOB, None);
+    act(&mut sim, BOB, "let again = true");
+    let dan = newcomer(&mut sim);
+    all_see(&mut sim, "box.it(3)", "7");
+    assert_eq!(ask(&mut sim, dan, "box.it(3)"), "7");
+}
+
+#[test]
+fn computed_defaults_and_init_run_once_at_the_owner() {
+    let mut sim = trio(
+        r#"class Die { slot roll = random(); local slot who = me.name; method init() { print("made") } }
+           object pot { slot die: frame; method cast() { self.die = spawn Die() } }"#,
+    );
+    act(&mut sim, BOB, ". pot <- cast()");
+    assert_ne!(agreed(&mut sim, "pot.die.roll"), "nil");
+    assert_eq!(views(&mut sim, "[pot.die.who]"), [r#"["ann"]"#, r#"["bob"]"#, r#"["cat"]"#]);
+    assert_eq!(printed(&sim), ["made", "", ""]);
+}
+
+#[test]
+fn a_visitors_frame_follows_its_authors_new_class() {
+    let mut sim = trio(BOX);
+    act(&mut sim, BOB, "object tom : Pet { }");
+    sim.set_link(ANN, CAT, Faults::slow(0.2));
+    act(&mut sim, ANN, "class Pet { slot age = 1 + floor(random() * 9); slot legs = 6 }");
+    assert_ne!(agreed(&mut sim, "tom.age"), "nil");
+    all_see(&mut sim, "tom.legs", "6");
+}
+
+#[test]
+fn copies_agree_when_a_default_changes() {
+    let mut sim = trio(BOX);
+    act(&mut sim, ANN, "rex.legs = 3; rex.legs = 4; class Pup : Pet { }; object pip : Pup { }");
+    act(&mut sim, ANN, "class Pet { slot legs = 8 }");
+    agreed(&mut sim, "[rex.legs, pip.legs]");
+}

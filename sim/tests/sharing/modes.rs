@@ -127,3 +127,31 @@ fn a_replicas_daemon_fires_once_for_each_change() {
     act(&mut sim, BOB, "for i in 0..60 { . a <- poke(); wait(0.04) }");
     assert_eq!(printed(&sim), ["1|2|3|4"; 3]);
 }
+
+#[test]
+fn authors_who_start_together_agree_on_their_plots() {
+    for seed in 0..10 {
+        let mut sim = Sim::new(seed, Faults::ROUGH);
+        for name in ["ann", "bob", "cat"] {
+            sim.start(name, Some(&format!("object {name}-rock : Solid {{ }}")));
+        }
+        sim.run(3.0);
+        let [ann, bob, cat] = ALL.map(|peer| {
+            ["ann-rock", "bob-rock", "cat-rock"].map(|name| {
+                sim[peer].record.drawn(name, "origin").last().and_then(|it| it.as_vector()).unwrap()
+            })
+        });
+        assert_eq!([bob, cat], [ann; 2], "seed {seed}");
+        assert!(ann[0] != ann[1] && ann[1] != ann[2] && ann[2] != ann[0], "seed {seed}: {ann:?}");
+    }
+}
+
+#[test]
+fn a_transient_slot_settles_after_total_loss() {
+    let mut sim = trio("object a { transient slot n = 0 }");
+    sim.set_faults(Faults::CUT);
+    act(&mut sim, ANN, "a.n = 1");
+    sim.set_faults(Faults::NONE);
+    sim.run(1.0);
+    all_see(&mut sim, "a.n", "1");
+}

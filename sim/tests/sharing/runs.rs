@@ -132,3 +132,31 @@ fn a_click_is_shared_unless_its_handler_is_private() {
     }
     assert_eq!(printed(&sim), ["bell bob", "bell bob|menu", "bell bob"]);
 }
+
+#[test]
+fn what_a_private_run_spawns_stays_on_its_peer() {
+    let mut sim = trio(
+        r#"class Spark : Thing { slot n = 0; every tick { if self.n < 5 { self.n += 1 } } }
+           object a { method strike() { spawn Spark() } }"#,
+    );
+    act(&mut sim, BOB, "@ a <- strike()");
+    assert_eq!(views(&mut sim, "len(instances(Spark))"), ["0", "1", "0"]);
+    assert_eq!(ask(&mut sim, BOB, "instances(Spark)[0].n"), "5");
+}
+
+#[test]
+fn only_its_user_walks_an_avatar() {
+    let mut sim = trio("");
+    act(&mut sim, BOB, "let body = me.avatar; . body <- walk([1, 0, 2], [0, 0, 0])");
+    act(&mut sim, ANN, ". body <- walk([9, 9, 9], [0, 0, 0])");
+    assert_told(&sim, ANN, "author only");
+    all_see(&mut sim, "body.pos", "[1, 0, 2]");
+}
+
+#[test]
+fn a_variation_survives_the_owners_commits_and_a_new_class() {
+    let mut sim = trio("class Cell { slot n = 0; method set(n) { self.n = n } }; object a : Cell { }");
+    act(&mut sim, BOB, "@ a <- set(7)");
+    act(&mut sim, ANN, "class Cell { slot first = 1; slot n = 0 }; a.n = 2");
+    assert_eq!(views(&mut sim, "[a.first, a.n]"), ["[1, 2]", "[1, 7]", "[1, 2]"]);
+}

@@ -195,3 +195,25 @@ fn an_error_in_anothers_code_shows_to_its_author_too() {
     act(&mut sim, CAT, ". toy <- fail()");
     assert_eq!(ALL.map(|peer| sim[peer].record.was_told("broken")), [true; 3]);
 }
+
+#[test]
+fn a_flood_to_a_silent_owner_is_bounded_and_leaves_the_prompt_free() {
+    let mut sim = trio("object a { slot n = 0; method add() { self.n += 1 } }");
+    sim[ANN].crash();
+    act(&mut sim, BOB, "var sent = 0; task { while true { . a <- add(); sent += 1 } }");
+    assert_eq!(ask(&mut sim, BOB, "len(peers())"), "3");
+    sim.run(4.0);
+    assert_told(&sim, BOB, "ann, has left");
+    assert_eq!(ask(&mut sim, BOB, "[sent < 10000, a.n]"), "[true, 0]");
+    assert_eq!(ask(&mut sim, CAT, "a.n"), "0");
+}
+
+#[test]
+fn what_is_sent_just_before_quitting_arrives() {
+    let mut sim = trio(DESK);
+    sim.set_faults(Faults::ROUGH);
+    ask(&mut sim, BOB, "for i in 0..3 { . desk <- add(i) }");
+    sim[BOB].quit();
+    sim.run(2.0);
+    assert_eq!([ANN, CAT].map(|peer| ask(&mut sim, peer, "desk.log")), ["[0, 1, 2]"; 2]);
+}
