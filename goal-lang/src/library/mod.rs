@@ -1,6 +1,7 @@
 //! The standard library. Each built-in is described once, beside its code.
 
 mod basics;
+mod bits;
 mod frames;
 mod maths;
 
@@ -56,6 +57,7 @@ impl Native {
 pub(crate) fn install(vm: &mut Vm) {
     basics::install(vm);
     maths::install(vm);
+    bits::install(vm);
     frames::install(vm);
     vm.load_library("Lists", "lists.goal", include_str!("lists.goal"));
 }
