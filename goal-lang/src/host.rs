@@ -64,6 +64,11 @@ pub trait Host {
     /// The frame of a [`Birth`] has its class and its given slots.
     fn born(&mut self, vm: &mut Vm, frame: Frame) {}
 
+    /// `new` has made a frame that has behaviours. They run only if the host runs them.
+    fn animate(&mut self, vm: &mut Vm, frame: Frame, space: Space) -> Result<()> {
+        Ok(())
+    }
+
     /// Asked before each write to a frame with a tag.
     fn permit(&mut self, vm: &mut Vm, write: &Write<'_>) -> Result<Permit> {
         Ok(Permit::Apply)

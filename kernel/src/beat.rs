@@ -104,6 +104,16 @@ impl World {
         self.beats.frames.dedup();
     }
 
+    /// Ends a preempted behaviour of a frame that has gone.
+    pub(crate) fn stop_beating(&mut self, vm: &mut Vm, tag: u32) {
+        let beats = self.tasks.iter().take_while(|_| self.frames[tag].beating);
+        for ticket in
+            beats.filter(|task| task.role == Role::Beat(tag)).map(|task| task.ticket).collect::<Vec<_>>()
+        {
+            self.kill(vm, ticket);
+        }
+    }
+
     /// Runs one frame's behaviours up to `end`, ahead of the others.
     pub(crate) fn catch_up(&mut self, vm: &mut Vm, tag: u32, end: Time, is_replay: bool) {
         while self.frames[tag].due <= end && self.frames[tag].is_present() {
@@ -148,7 +158,7 @@ impl World {
         let shared = &mut self.frames[tag];
         let kind = match shared.standing {
             _ if shared.beating && !is_replay => return,
-            Standing::Private => Kind::Private,
+            Standing::Private => shared.plain.unwrap_or(Kind::Private),
             Standing::Held if shared.owner == ME => Kind::Authority,
             Standing::Held => Kind::Prediction,
             _ => return,

@@ -11,7 +11,7 @@ use crate::run::{Kind, Run};
 use crate::schedule::{Pause, Role, State};
 use crate::world::World;
 
-enum Body {
+pub(crate) enum Body {
     Gives(fn(&mut World, &mut Call<'_>) -> Result<Value>),
     Steers(fn(&mut World, &mut Call<'_>) -> Result<Flow>),
 }
@@ -19,8 +19,12 @@ enum Body {
 use Body::{Gives, Steers};
 
 /// Each one's topic, usage, description and code. Those that start with `_` are the prelude's alone.
+pub(crate) type Builtins = &'static [(&'static str, &'static str, &'static str, Body)];
+
+const TABLES: &[Builtins] = &[BUILTINS];
+
 #[rustfmt::skip]
-const BUILTINS: &[(&str, &str, &str, Body)] = &[
+const BUILTINS: Builtins = &[
     ("Values", "print(...)", "Writes the values on one line, with a space between them.", Gives(print)),
     ("Numbers", "random()", "A number from 0 up to 1. Every copy that runs the same message or tick draws the same.",
         Gives(|world, _| Ok(world.run.random().into()))),
@@ -70,7 +74,7 @@ const BUILTINS: &[(&str, &str, &str, Body)] = &[
     ("", "_quote(value)", "", Gives(|_, call| Ok(call.vm.excerpt(call.arg(0), 200).into()))),
 ];
 
-const PRELUDE: [(&str, &str, &str); 3] = [
+const PRELUDE: &[(&str, &str, &str)] = &[
     ("People", "sharing.goal", include_str!("../prelude/sharing.goal")),
     ("Things", "things.goal", include_str!("../prelude/things.goal")),
     ("Terminal", "terminal.goal", include_str!("../prelude/terminal.goal")),
@@ -79,15 +83,17 @@ const PRELUDE: [(&str, &str, &str); 3] = [
 /// Gives the prelude's top levels, to be run.
 pub(crate) fn install(vm: &mut Vm) -> Vec<Code> {
     vm.define_constant("Time", "tick", "The seconds of one tick: 1/60.", to_seconds(TICK).into());
-    for (index, (topic, usage, text, _)) in BUILTINS.iter().enumerate() {
-        vm.define_host(topic, usage, text, index);
+    for (table, builtins) in TABLES.iter().enumerate() {
+        for (row, (topic, usage, text, _)) in builtins.iter().enumerate() {
+            vm.define_host(topic, usage, text, row * TABLES.len() + table);
+        }
     }
     PRELUDE.iter().map(|(topic, name, text)| vm.load_library(topic, name, text).main).collect()
 }
 
 #[inline]
 pub(crate) fn run(world: &mut World, index: usize, call: &mut Call<'_>) -> Result<Flow> {
-    match BUILTINS[index].3 {
+    match TABLES[index % TABLES.len()][index / TABLES.len()].3 {
         Gives(body) => body(world, call).map(Flow::Return),
         Steers(body) => body(world, call),
     }

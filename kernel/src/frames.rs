@@ -20,7 +20,7 @@ pub(crate) enum Standing {
     Unknown,
     /// Made by a prediction, until the owner makes the real one.
     Likeness,
-    /// Made by a private run: drawn and animated, but never sent.
+    /// Made by a private run, or by `new` with behaviours: animated, but never sent.
     Private,
     /// This peer's own, or a copy.
     Held,
@@ -64,6 +64,8 @@ pub(crate) struct Shared {
     /// With `id`, the order of identities: that in which frames were made.
     pub(crate) rank: u64,
     pub(crate) standing: Standing,
+    /// If `new` made it: the kind of run that its behaviours are. It is neither drawn nor listed.
+    pub(crate) plain: Option<Kind>,
     /// A member, and a kingdom, by position.
     pub(crate) owner: u32,
     pub(crate) kingdom: u32,
@@ -159,6 +161,7 @@ impl Frames {
             id,
             rank: 0,
             standing: Standing::Unknown,
+            plain: None,
             owner: ME,
             kingdom: 0,
             is_thing: false,
@@ -214,6 +217,10 @@ impl World {
         let rank = self.frames.last_rank + 1;
         let (shared, tick) = (&mut self.frames[tag], tick_of(self.run.time));
         (shared.rank, shared.born, shared.beat, shared.version, shared.committed) = (rank, tick, tick, 1, 1);
+        if shared.plain.is_some() {
+            self.frames.last_rank = rank;
+            return self.follow_mode(vm, tag);
+        }
         self.enlist(vm, tag);
         self.have_news(tag, News::Whole);
         self.appear(vm, tag);
@@ -239,7 +246,8 @@ impl World {
     fn read_class(&mut self, vm: &mut Vm, tag: u32) {
         let shared = &mut self.frames[tag];
         let was_thing = shared.is_thing;
-        shared.is_thing = vm.inherits(vm.declared_class(shared.frame), self.prelude.thing);
+        shared.is_thing =
+            shared.plain.is_none() && vm.inherits(vm.declared_class(shared.frame), self.prelude.thing);
         shared.mode_slot = vm
             .frame_layout(shared.frame)
             .slot(self.prelude.mode)
@@ -283,6 +291,7 @@ impl World {
         if is_thing {
             self.scene.hide(id);
         }
+        self.stop_beating(vm, tag);
         let shared = &mut self.frames[tag];
         (shared.version, shared.overlay, shared.taken, shared.is_thing) = (0, None, Vec::new(), false);
         shared.standing = if destroyed { Standing::Destroyed } else { Standing::Unknown };

@@ -228,6 +228,18 @@ impl Host for World {
         }
     }
 
+    /// A prediction's or an echo's stays still, since the owner's run makes the one that counts.
+    fn animate(&mut self, vm: &mut Vm, frame: Frame, space: Space) -> Result<()> {
+        if self.run.has_voice() {
+            let tag = self.frames.fresh(vm, FrameId(self.run.beget()), Some(frame))?;
+            let shared = &mut self.frames[tag];
+            (shared.standing, shared.plain) = (Standing::Private, Some(self.run.kind));
+            shared.kingdom = self.kingdoms.of_space(space).unwrap_or(self.run.kingdom);
+            self.make_own(vm, tag);
+        }
+        Ok(())
+    }
+
     fn permit(&mut self, vm: &mut Vm, write: &Write<'_>) -> Result<Permit> {
         let Some(tag) = vm.tag(write.frame) else { return Ok(Permit::Apply) };
         let shared = &self.frames[tag];

@@ -45,6 +45,7 @@ impl World {
             return Ok(Flow::Return(Value::NIL));
         }
         self.check_reachable(vm, tag)?;
+        self.mind_variations(vm, frame);
         self.measure(vm, &args).map_err(|why| why.in_send(vm, method))?;
         let id = vm.start_send(frame, method, args.as_list().unwrap_or_default(), Some(false))?;
         let act = (self.audience > 0)

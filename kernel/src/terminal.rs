@@ -119,6 +119,16 @@ impl World {
         (self.prompt.state, self.prompt.has_flooded) = (State::Ending, self.tasks.flooding);
     }
 
+    /// A user who sends to all and sees nothing move is told why.
+    pub(crate) fn mind_variations(&mut self, vm: &Vm, frame: goal_lang::Frame) {
+        if self.prompt.echo && self.is_line_running() && !vm.variations(frame).is_empty() {
+            let name = vm.describe(frame);
+            self.out.notice(format!(
+                "{name} has a local variation here, which may hide this; `revert({name})` drops it"
+            ));
+        }
+    }
+
     /// Whether the running task is the user's own line.
     pub(crate) fn is_line_running(&self) -> bool {
         self.tasks.running.is_some_and(|ticket| self.prompt.state == State::Running(ticket))

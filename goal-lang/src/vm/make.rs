@@ -36,7 +36,11 @@ impl Machine<'_> {
         let (frame, init) = if site.making == Making::New {
             let mut slots: Box<[Value]> = layout.defaults.as_slice().into();
             given.for_each(|(slot, value)| slots[slot] = value);
-            (self.vm.allocate(class, Life::Alive, layout.key, slots)?, layout.init)
+            let frame = self.vm.allocate(class, Life::Alive, layout.key, slots)?;
+            if !layout.behaviours.is_empty() {
+                self.host.animate(self.vm, frame, space)?;
+            }
+            (frame, layout.init)
         } else {
             let given: Vec<_> = given.collect();
             let (frame, init) = match self.host.birth(self.vm, class, space, object, &given)? {
