@@ -92,6 +92,8 @@ pub(crate) struct Shared {
     pub(crate) grown: u32,
     pub(crate) overlay: Option<Box<Overlay>>,
     pub(crate) undrawn: SlotSet,
+    /// The slots that a component provides, and that are not the owner's meanwhile.
+    pub(crate) lent: SlotSet,
 }
 
 #[derive(Default)]
@@ -128,6 +130,12 @@ impl IndexMut<u32> for Frames {
 impl Shared {
     pub(crate) fn is_mine(&self) -> bool {
         self.owner == ME && self.standing == Standing::Held
+    }
+
+    /// Whether every slot of it is this peer's to write.
+    #[inline]
+    pub(crate) fn is_wholly_mine(&self) -> bool {
+        self.is_mine() && self.lent.is_empty()
     }
 
     pub(crate) fn is_copy_from(&self, owner: u32) -> bool {
@@ -180,6 +188,7 @@ impl Frames {
             grown: 0,
             overlay: None,
             undrawn: SlotSet::default(),
+            lent: SlotSet::default(),
         };
         let tag = self.free.pop().unwrap_or(self.table.len() as u32);
         match self.table.get_mut(tag as usize) {
