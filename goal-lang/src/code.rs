@@ -297,13 +297,13 @@ pub(crate) enum Op {
         axis: u8,
         key: Cell<u32>,
     },
-    /// `frame.slot = value`. With `numeric`, the cache holds for numbers only. In a `variable`, `frame`
+    /// `frame.slot = value`. In a `variable`, `frame`
     /// may also be a vector, and the slot one of its axes.
     SetSlot {
         slot: Cell<u8>,
         frame: R,
         value: R,
-        numeric: Cell<bool>,
+        takes: Cell<Takes>,
         variable: bool,
         key: Cell<u32>,
     },
@@ -324,6 +324,7 @@ pub(crate) enum Op {
         frame: R,
         index: R,
         value: R,
+        takes: Cell<Takes>,
         key: Cell<u32>,
     },
     /// Any other change to a place. After `base` come `steps` indexes or symbols, and then the verb's
@@ -383,6 +384,31 @@ pub(crate) enum Op {
 }
 
 const _: () = assert!(size_of::<Op>() == 16);
+
+/// What a slot takes with no more ado than a look at the value.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Takes {
+    Anything,
+    Number,
+    Vector,
+    /// It has another type, which says nothing of its parts.
+    Parts,
+    /// It has daemons.
+    #[default]
+    Nothing,
+}
+
+impl Takes {
+    #[inline(always)]
+    pub(crate) fn whole(self, value: &Value) -> bool {
+        self == Self::Anything || self == Self::Number && value.as_number().is_some()
+    }
+
+    #[inline(always)]
+    pub(crate) fn part(self, value: &Value) -> bool {
+        matches!(self, Self::Anything | Self::Parts) || self == Self::Vector && value.as_number().is_some()
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verb {

@@ -35,7 +35,7 @@ pub const MAX_SLOTS: usize = 4_096;
 pub const MAX_ANCESTORS: usize = 200;
 
 /// Tasks alive at once.
-pub const MAX_TASKS: usize = 1_000_000;
+pub const MAX_TASKS: usize = 1 << 21;
 
 /// Frames alive at once.
 pub const MAX_FRAMES: usize = 1 << 26;

@@ -128,9 +128,9 @@ impl Compiler<'_> {
                 self.emit(Op::SetGlobal { from, global }, span);
             }
             (Root::Variable(frame) | Root::Constant(frame), &[Step::Name(name)]) => {
-                let (value, numeric, variable) =
-                    (new_value(self, &[frame]), Cell::new(false), matches!(root, Root::Variable(_)));
-                self.emit(Op::SetSlot { slot, frame, value, numeric, variable, key }, site.named(name));
+                let (value, takes, variable) =
+                    (new_value(self, &[frame]), Cell::default(), matches!(root, Root::Variable(_)));
+                self.emit(Op::SetSlot { slot, frame, value, takes, variable, key }, site.named(name));
             }
             (Root::Variable(variable), &[step @ Step::Key(_)]) => {
                 let index = self.key(step, has_edit(value), span);
@@ -145,7 +145,10 @@ impl Compiler<'_> {
             (Root::Constant(frame), &[Step::Name(name), step]) => {
                 let index = self.key(step, has_edit(value), span);
                 let value = new_value(self, &[frame, index]);
-                self.emit(Op::SetSlotIndex { slot, frame, index, value, key }, site.named(name));
+                self.emit(
+                    Op::SetSlotIndex { slot, frame, index, value, takes: Cell::default(), key },
+                    site.named(name),
+                );
             }
             _ => {
                 let (base, keys) = self.push_path(&steps, std::slice::from_ref(value), span);

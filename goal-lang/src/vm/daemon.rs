@@ -20,9 +20,10 @@ impl Task {
         let name = layout.slots[slot].name;
         let running =
             |firing: &Firing| self.calls.get(firing.depth).is_some_and(|call| call.code & DAEMON != 0);
-        while self.cascade.pop_if(|firing| !running(firing)).is_some() {}
-        if self.cascade.len() >= MAX_CASCADE {
-            return Err(self.cycle(vm, frame, name));
+        let cascade = &mut self.extras.get_or_insert_default().cascade;
+        while cascade.pop_if(|firing| !running(firing)).is_some() {}
+        if cascade.len() >= MAX_CASCADE {
+            return Err(Self::cycle(cascade, vm, frame, name));
         }
         let depth = self.calls.len();
         if vm.data(frame).has_extras {
@@ -42,15 +43,15 @@ impl Task {
         }
         if let Some(call) = self.calls.get_mut(depth) {
             call.code |= DAEMON;
-            self.cascade.push(Firing { depth, frame, slot: name });
+            self.extras.get_or_insert_default().cascade.push(Firing { depth, frame, slot: name });
         }
         Ok(())
     }
 
     #[cold]
-    fn cycle(&self, vm: &Vm, frame: Frame, slot: Symbol) -> Error {
-        let start = self.cascade.iter().rposition(|firing| (firing.frame, firing.slot) == (frame, slot));
-        let links = self.cascade[start.unwrap_or(MAX_CASCADE - 3)..].iter().map(|it| (it.frame, it.slot));
+    fn cycle(cascade: &[Firing], vm: &Vm, frame: Frame, slot: Symbol) -> Error {
+        let start = cascade.iter().rposition(|firing| (firing.frame, firing.slot) == (frame, slot));
+        let links = cascade[start.unwrap_or(MAX_CASCADE - 3)..].iter().map(|it| (it.frame, it.slot));
         let names: Vec<_> = links
             .take(12)
             .chain([(frame, slot)])

@@ -94,7 +94,14 @@ impl Machine<'_> {
 
     /// Reads along a path, through its last step too if `whole`.
     #[inline(always)]
-    fn follow(&self, here: Here<'_>, root: Root, path: &[Value], whole: bool) -> Result<Found> {
+    fn follow(&mut self, here: Here<'_>, root: Root, path: &[Value], whole: bool) -> Result<Found> {
+        // An instruction can remember one slot: that of the frame which its path starts at.
+        let mut first_slot = None;
+        if let (Root::Constant(register), Some(name)) = (root, path.first().and_then(Value::as_symbol))
+            && let Some(frame) = self.task.stack[here.at(register)].as_frame()
+        {
+            first_slot = Some(self.vm.slot_for(here, frame, name)?);
+        }
         let mut value = match root {
             Root::Variable(register) | Root::Constant(register) => &self.task.stack[here.at(register)],
             Root::Global(global) => self.vm.read_global(global)?,
@@ -104,7 +111,8 @@ impl Machine<'_> {
         for (done, step) in path.iter().enumerate() {
             found.would_copy |= costly(value);
             if let (Some(frame), Some(name)) = (value.as_frame(), step.as_symbol()) {
-                let slot = self.vm.find_slot(frame, name, here.proto.space)?;
+                let slot =
+                    first_slot.take().map_or_else(|| self.vm.find_slot(frame, name, here.proto.space), Ok)?;
                 (found.slot, found.would_copy) = (Some((frame, slot, done + 1)), false);
                 value = self.read_slot(frame, slot);
             } else if whole || done + 1 < path.len() || value.as_map().is_none() || step.as_symbol().is_some()

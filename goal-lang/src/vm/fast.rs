@@ -8,6 +8,7 @@
 //! - A proto is not dropped while a call is in it.
 #![allow(unsafe_code)]
 
+use super::aside::{item_mut, look_up};
 use super::task::{ActiveCall, Task};
 use super::{Vm, remainder};
 use crate::code::Op;
@@ -136,8 +137,11 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
         macro_rules! leave {
             ($result:expr) => {{
                 let depth = task.calls.len();
-                need_that!(depth > 1);
                 set!(0, $result);
+                if depth == 1 {
+                    task.calls.clear();
+                    break 'run;
+                }
                 let caller = unsafe {
                     task.calls.set_len(depth - 1);
                     task.calls.get_unchecked(depth - 2)
@@ -149,16 +153,22 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
         macro_rules! slot {
             ($frame:expr, $key:expr, $slot:expr) => {{
                 let data = need!(vm.frames.get(need!(get!($frame).as_frame()).index as usize));
-                need_that!(data.key == $key.get());
-                need!(data.slots.get($slot.get() as usize))
+                let at = if data.key == $key.get() {
+                    $slot.get() as usize
+                } else {
+                    need!(vm.memo.slot(op, data.key)).0
+                };
+                need!(data.slots.get(at))
             }};
         }
+        // The slot, where the cache holds and nobody needs to hear of a write.
         macro_rules! slot_mut {
-            ($frame:expr, $key:expr, $slot:expr) => {{
-                let data = need!(vm.frames.get_mut(need!(get!($frame).as_frame()).index as usize));
-                need_that!(data.write_key == $key.get() && !vm.guarded);
-                need!(data.slots.get_mut($slot.get() as usize))
-            }};
+            ($frame:expr, $key:expr, $slot:expr) => {
+                vm.frames
+                    .get_mut($frame.index as usize)
+                    .filter(|data| data.write_key == $key.get() && !vm.guarded)
+                    .and_then(|data| data.slots.get_mut($slot.get() as usize))
+            };
         }
         // The copy comes first: if it is of the container itself, that is no longer held alone.
         macro_rules! set_item {
@@ -263,20 +273,43 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
                 Some(items) => set!(to, need!(items.get(axis as usize)).clone()),
                 None => set!(to, slot!(from, key, slot).clone()),
             },
-            Op::SetSlot { ref slot, frame, value, ref numeric, ref key, .. } => {
-                let (slot, value) = (slot_mut!(frame, key, slot), get!(value));
-                need_that!(value.as_number().is_some() || !numeric.get());
-                drop(std::mem::replace(slot, value.clone()));
+            Op::SetSlot { ref slot, frame, value, ref takes, ref key, .. } => {
+                let (frame, value) = (need!(get!(frame).as_frame()), get!(value));
+                match slot_mut!(frame, key, slot) {
+                    Some(slot) if takes.get().whole(value) => drop(std::mem::replace(slot, value.clone())),
+                    _ => need!(vm.set_plainly(op, frame, None, value)),
+                }
             }
             Op::SetIndex { variable, index, value } => set_item!(get_mut!(variable), index, value),
             Op::SetGlobalIndex { index, value, global } => {
                 need_that!(!vm.guarded);
                 set_item!(need!(vm.globals.get_mut(global.0 as usize)), index, value);
             }
-            Op::SetSlotIndex { ref slot, frame, index, value, ref key } => {
-                set_item!(slot_mut!(frame, key, slot), index, value);
+            Op::SetSlotIndex { ref slot, frame, index, value, ref takes, ref key } => {
+                let (frame, index, value) = (need!(get!(frame).as_frame()), get!(index), get!(value));
+                match slot_mut!(frame, key, slot) {
+                    Some(slot) if takes.get().part(value) => {
+                        drop(std::mem::replace(need!(item_mut(slot, index)), value.clone()));
+                    }
+                    _ => need!(vm.set_plainly(op, frame, Some(index), value)),
+                }
+            }
+            Op::Edit { .. } => {
+                let window = unsafe {
+                    std::slice::from_raw_parts_mut(regs, task.stack.len() - regs.offset_from_unsigned(stack))
+                };
+                need!(vm.edit_plainly(op, window));
             }
 
+            Op::CallBuiltin { count, base, builtin } => {
+                let first = unsafe { regs.offset_from_unsigned(stack) } + base as usize + 1;
+                need!(task.calls.last_mut()).pc = pc.wrapping_add(1);
+                vm.fuel = fuel;
+                let result = vm.call_plainly(task, builtin, first, count.into());
+                fuel = vm.fuel;
+                set!(base, need!(result));
+                go!(pc.wrapping_add(1), 2);
+            }
             Op::Call { count, base } => call!(need!(get!(base).as_function()), base, count),
             Op::CallGlobal { count, base, global } => {
                 let function = need!(vm.globals.get(global.0 as usize));
@@ -284,8 +317,9 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
             }
             Op::Send { count, base, target, ref key, ref code } => {
                 let frame = need!(get!(target).as_frame());
-                need_that!(need!(vm.frames.get(frame.index as usize)).key == key.get());
-                call!(code.get(), base, count, set!(base, frame));
+                let layout = need!(vm.frames.get(frame.index as usize)).key;
+                let code = if layout == key.get() { code.get() } else { need!(vm.memo.method(op, layout)) };
+                call!(code, base, count, set!(base, frame));
             }
             Op::Return { from } => leave!(std::mem::take(get_mut!(from))),
             Op::ReturnNil => leave!(Value::NIL),
@@ -298,9 +332,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
             | Op::Range { .. }
             | Op::List { .. }
             | Op::Text { .. }
-            | Op::Edit { .. }
             | Op::InitSlot { .. }
-            | Op::CallBuiltin { .. }
             | Op::Super { .. }
             | Op::Make { .. }
             | Op::Throw { .. } => break,
@@ -311,24 +343,4 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
     if let Some(call) = task.calls.last_mut() {
         call.pc = pc;
     }
-}
-
-/// An item that is there already, of a list or map that nothing else holds.
-#[inline(always)]
-fn item_mut<'a>(container: &'a mut Value, index: &Value) -> Option<&'a mut Value> {
-    if container.as_list().is_some() {
-        let at = index.as_index().or_else(|| index.as_symbol()?.axis())?;
-        return container.own_list()?.get_mut(at);
-    }
-    entry_mut(container, index)
-}
-
-#[inline(never)]
-fn entry_mut<'a>(container: &'a mut Value, key: &Value) -> Option<&'a mut Value> {
-    container.own_map()?.get_mut(key)
-}
-
-#[inline(never)]
-fn look_up(container: &Value, key: &Value) -> Option<Value> {
-    Some(container.as_map()?.get(key).cloned().unwrap_or_default())
 }

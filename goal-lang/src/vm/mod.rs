@@ -1,6 +1,8 @@
-//! The virtual machine. `step` gives every instruction its meaning; `fast` runs their plain cases.
+//! The virtual machine. `step` gives every instruction its meaning; `fast` and `aside` run their
+//! plain cases.
 
 mod arith;
+mod aside;
 mod call;
 mod daemon;
 mod edit;
@@ -24,7 +26,7 @@ use crate::code::{Op, Proto};
 use crate::collect::Collector;
 use crate::error::Error;
 use crate::frame::{Extras, FrameData};
-use crate::host::Host;
+use crate::host::{Host, Permit};
 use crate::library::{self, Native};
 use crate::names::{Binding, Global, Names, Space, Symbols};
 use crate::value::{Code, Frame, Value};
@@ -60,11 +62,17 @@ pub struct Vm {
     entries: Vec<Entry>,
     /// The most registers of any proto.
     widest: usize,
+    memo: aside::Memo,
 
     /// `None` while the task runs. An ended task's buffers wait there for the next.
     pub(crate) tasks: Vec<Option<Box<Task>>>,
     free_tasks: Vec<u32>,
     fuel: i64,
+    /// The error of a built-in that the inner loop called.
+    failed: Option<Error>,
+    /// See [`Vm::trust`]; and the slots of it that have changed since the host last heard.
+    trusted: Option<Frame>,
+    touched: u64,
 
     /// What a rehearsal has overwritten.
     pub(crate) journal: Option<Vec<Undo>>,
@@ -138,6 +146,8 @@ impl Vm {
     pub(crate) fn drop_protos(&mut self, first: Code) {
         self.protos.truncate(first.0 as usize);
         self.entries.truncate(first.0 as usize);
+        // It knows instructions by their addresses, which new ones may now get.
+        self.memo = aside::Memo::default();
     }
 
     /// How many values a function of this code captures, or `None` if no script can hold it as a value.
@@ -160,6 +170,13 @@ impl Vm {
         self.fuel
     }
 
+    /// Lets the next [`Vm::run`] put numbers and vectors in this frame's slots without asking
+    /// [`Host::permit`]. The host still hears of each slot that changes, before it is asked anything else.
+    #[inline]
+    pub fn trust(&mut self, frame: Frame) {
+        self.trusted = Some(frame);
+    }
+
     /// Runs a task until it ends, pauses, or has used up `fuel`.
     pub fn run(&mut self, id: TaskId, fuel: i64, host: &mut dyn Host) -> Exit {
         let Some(mut task) = self.check_out(id) else {
@@ -168,6 +185,7 @@ impl Vm {
         self.fuel = fuel;
         self.collector.scan_task(&mut task);
         let exit = Machine { vm: self, task: &mut task, host }.run();
+        self.trusted = None;
         match exit {
             Exit::Preempted | Exit::Paused => task.forget_dead(self),
             Exit::Done(_) | Exit::Failed(_) => {}
@@ -203,11 +221,15 @@ impl Vm {
 impl Machine<'_> {
     fn run(&mut self) -> Exit {
         loop {
-            if self.task.calls.is_empty() {
-                return Exit::Done(self.task.stack.first().cloned().unwrap_or_default());
-            }
             fast::run(self.vm, self.task);
-            if self.vm.fuel <= 0 {
+            while let Some(frame) = self.vm.trusted.filter(|_| self.vm.touched != 0) {
+                let slot = self.vm.touched.trailing_zeros() as usize;
+                self.vm.touched &= self.vm.touched - 1;
+                self.host.written(self.vm, frame, slot, Permit::Apply);
+            }
+            if self.task.calls.is_empty() {
+                return Exit::Done(self.task.stack.first_mut().map(std::mem::take).unwrap_or_default());
+            } else if self.vm.fuel <= 0 && self.vm.failed.is_none() {
                 return Exit::Preempted;
             }
             match self.step() {

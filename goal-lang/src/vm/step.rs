@@ -1,13 +1,12 @@
 //! One instruction, in the cases that `fast` leaves: all that allocates, fills a cache or fails.
 
-use std::cell::Cell;
 use std::cmp::Ordering;
 use std::mem::take;
 
 use super::arith::{Arith, negate, range_ends};
+use super::aside::Found;
 use super::edit::Change;
 use super::{Machine, Undo, Vm};
-use crate::class::{Slot, Type};
 use crate::code::{Op, Proto, R, Root, Site};
 use crate::error::{Error, Result};
 use crate::names::{Global, Space};
@@ -25,6 +24,7 @@ pub(super) enum Next {
 #[derive(Clone, Copy)]
 pub(super) struct Here<'a> {
     pub(super) proto: &'a Proto,
+    op: &'a Op,
     pub(super) site: &'a Site,
     base: usize,
 }
@@ -49,8 +49,9 @@ impl Machine<'_> {
         let Some(call) = self.task.calls.last_mut() else { return Ok(Next::Go) };
         let proto = self.vm.proto(call.code()).clone();
         let next = call.next(&proto);
-        let here = Here { proto: &proto, site: &proto.sites[next], base: call.base as usize };
-        // The last instruction is a return, so this stays inside the proto or the call ends.
+        let here =
+            Here { proto: &proto, op: &proto.ops[next], site: &proto.sites[next], base: call.base as usize };
+        // The last instruction is a return, which never comes here, so this stays inside the proto.
         call.pc = call.pc.wrapping_add(1);
         self.vm.charge(STEP_COST);
 
@@ -73,7 +74,7 @@ impl Machine<'_> {
             }};
         }
 
-        match proto.ops[next] {
+        match *here.op {
             Op::GetGlobal { to, global } => reg!(to) = self.vm.read_global(global)?.clone(),
             Op::SetGlobal { from, global } => {
                 self.vm.journal_global(global);
@@ -171,27 +172,22 @@ impl Machine<'_> {
                 reg!(to) = text.into();
             }
             Op::GetIndex { to, from, index } => reg!(to) = self.vm.item(&reg!(from), &reg!(index))?,
-            Op::GetSlot { ref slot, to, from, ref key } | Op::GetAxis { ref slot, to, from, ref key, .. } => {
+            Op::GetSlot { to, from, .. } | Op::GetAxis { to, from, .. } => {
                 reg!(to) = match reg!(from).as_frame() {
                     Some(frame) => {
-                        let at = self.vm.find_slot(frame, here.site.name, proto.space)?;
-                        self.vm.remember(frame, at, key, slot, |_| true);
+                        let at = self.vm.slot_for(here, frame, here.site.name)?;
                         self.read_slot(frame, at).clone()
                     }
                     None => self.vm.item(&reg!(from), &here.site.name.into())?,
                 };
             }
-            Op::SetSlot { ref slot, frame, value, ref numeric, variable, ref key } => {
+            Op::SetSlot { frame, value, variable, .. } => {
                 let root = if variable { Root::Variable(frame) } else { Root::Constant(frame) };
                 let Some(frame) = reg!(frame).as_frame() else {
                     self.edit(here, root, &[here.site.name.into()], Change::Set(reg!(value).clone()))?;
                     return Ok(Next::Go);
                 };
-                let at = self.vm.find_slot(frame, here.site.name, proto.space)?;
-                let plain = |it: &Slot| it.daemons.is_empty() && matches!(it.kind, None | Some(Type::Number));
-                if self.vm.remember(frame, at, key, slot, plain) {
-                    numeric.set(self.vm.frame_layout(frame).slots[at].kind.is_some());
-                }
+                let at = self.vm.slot_for(here, frame, here.site.name)?;
                 self.write_slot(here.top(), frame, at, &[], Change::Set(reg!(value).clone()))?;
             }
             Op::SetIndex { variable, index, value } => {
@@ -210,13 +206,7 @@ impl Machine<'_> {
                     Change::Set(reg!(value).clone()),
                 )?;
             }
-            Op::SetSlotIndex { ref slot, frame, index, value, ref key } => {
-                if let Some(frame) = reg!(frame).as_frame() {
-                    let at = self.vm.find_slot(frame, here.site.name, proto.space)?;
-                    self.vm.remember(frame, at, key, slot, |it| {
-                        it.daemons.is_empty() && it.kind != Some(Type::Vector)
-                    });
-                }
+            Op::SetSlotIndex { frame, index, value, .. } => {
                 let path = [here.site.name.into(), reg!(index).clone()];
                 self.edit(here, Root::Constant(frame), &path, Change::Set(reg!(value).clone()))?;
             }
@@ -235,6 +225,7 @@ impl Machine<'_> {
                 return self.call_value(here.at(base), count.into());
             }
             Op::CallBuiltin { count, base, builtin } => {
+                self.vm.failed.take().map_or(Ok(()), Err)?;
                 return self.call_builtin(builtin, here.at(base), count.into());
             }
             Op::Send { count, base, target, ref key, ref code } => {
@@ -244,20 +235,13 @@ impl Machine<'_> {
                 {
                     key.set(layout);
                     code.set(method);
+                    self.vm.memo.put(here.op, layout, Found::Method(method));
                 }
             }
             Op::Super { count, base, class } => {
                 self.send(here.at(base), count.into(), here.site.name, proto.space, Some(class))?;
             }
             Op::Make { base, site } => self.make(here.at(base), &proto.makes[site as usize], proto.space)?,
-            Op::Return { from } => {
-                reg!(0) = take(&mut reg!(from));
-                self.task.calls.pop();
-            }
-            Op::ReturnNil => {
-                reg!(0) = Value::NIL;
-                self.task.calls.pop();
-            }
             Op::Throw { from } => return Err(self.vm.thrown(reg!(from).clone())),
 
             Op::GetCapture { .. } => return Err(Error::new("this function has lost what it captured")),
@@ -269,7 +253,9 @@ impl Machine<'_> {
             | Op::Test { .. }
             | Op::EqualK { .. }
             | Op::Is { .. }
-            | Op::RangeNext { .. } => unreachable!("the inner loop never leaves these undone"),
+            | Op::RangeNext { .. }
+            | Op::Return { .. }
+            | Op::ReturnNil => unreachable!("the inner loop never leaves these undone"),
         }
         Ok(Next::Go)
     }
@@ -359,20 +345,28 @@ impl Vm {
         Ok(at)
     }
 
-    /// Fills an instruction's cache, if the slot is `plain` enough for it.
+    /// As `find_slot`, through the memo and filling the instruction's own cache.
     #[inline]
-    fn remember(
-        &self,
-        frame: Frame,
-        at: usize,
-        key: &Cell<u32>,
-        slot: &Cell<u8>,
-        plain: impl Fn(&Slot) -> bool,
-    ) -> bool {
+    pub(super) fn slot_for(&mut self, here: Here<'_>, frame: Frame, name: Symbol) -> Result<usize> {
+        if let Some((at, _)) = self.memo.slot(here.op, self.data(frame).key) {
+            return Ok(at);
+        }
+        let at = self.find_slot(frame, name, here.proto.space)?;
         let layout = self.frame_layout(frame);
-        let Some(at) = u8::try_from(at).ok().filter(|_| plain(&layout.slots[at])) else { return false };
-        key.set(layout.key);
-        slot.set(at);
-        true
+        let (layout, admitted) = (layout.key, layout.slots[at].takes());
+        self.memo.put(here.op, layout, Found::Slot(at as u16, admitted));
+        let (slot, key, takes) = match here.op {
+            Op::GetSlot { slot, key, .. } | Op::GetAxis { slot, key, .. } => (slot, key, None),
+            Op::SetSlot { slot, key, takes, .. } | Op::SetSlotIndex { slot, key, takes, .. } => {
+                (slot, key, Some(takes))
+            }
+            _ => return Ok(at),
+        };
+        if let Ok(at) = u8::try_from(at) {
+            slot.set(at);
+            key.set(layout);
+            takes.inspect(|takes| takes.set(admitted));
+        }
+        Ok(at)
     }
 }

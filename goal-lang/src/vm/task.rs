@@ -26,13 +26,19 @@ const SPARE_REGISTERS: usize = 256;
 pub(crate) struct Task {
     pub(crate) stack: Vec<Value>,
     pub(super) calls: Vec<ActiveCall>,
-    /// The writes whose daemons are running, outermost first. The last ones may have finished.
-    pub(super) cascade: Vec<Firing>,
-    /// Where it was started, to blame when all of its own code is the library's.
-    pub(super) origin: Option<Place>,
+    pub(super) extras: Option<Box<TaskExtras>>,
     pub(crate) scanned: u32,
     pub(super) sees_variations: bool,
     in_use: bool,
+}
+
+/// What most tasks never need.
+#[derive(Default)]
+pub(super) struct TaskExtras {
+    /// The writes whose daemons are running, outermost first. The last ones may have finished.
+    pub(super) cascade: Vec<Firing>,
+    /// Where it was started, to blame when all of its own code is the library's.
+    origin: Option<Place>,
 }
 
 #[derive(Clone, Copy)]
@@ -143,7 +149,7 @@ impl Task {
     /// The innermost place that is not in the library.
     pub(crate) fn place(&self, vm: &Vm) -> Option<Place> {
         let mut own = self.calls.iter().rev().filter(|call| vm.proto(call.code()).space != Space::LIBRARY);
-        own.find_map(|call| call.place(vm)).or_else(|| self.origin.clone())
+        own.find_map(|call| call.place(vm)).or_else(|| self.extras.as_ref()?.origin.clone())
     }
 
     /// The space of the innermost call that is not in the library.
@@ -197,8 +203,11 @@ impl Vm {
             }
             task.stack.clear();
             task.calls.clear();
-            task.cascade.clear();
-            (task.origin, task.sees_variations, task.in_use, task.scanned) = (None, false, false, 0);
+            if let Some(extras) = &mut task.extras {
+                extras.cascade.clear();
+                extras.origin = None;
+            }
+            (task.sees_variations, task.in_use, task.scanned) = (false, false, 0);
             self.free_tasks.push(id.0);
         }
         self.tasks[id.index()] = Some(task);
@@ -222,7 +231,7 @@ impl Vm {
     /// Says where a task was started, for errors in code that its author never wrote.
     pub fn set_origin(&mut self, id: TaskId, origin: Option<Place>) {
         if let Some(task) = &mut self.tasks[id.index()] {
-            task.origin = origin;
+            task.extras.get_or_insert_default().origin = origin;
         }
     }
 
