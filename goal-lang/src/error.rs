@@ -139,7 +139,7 @@ impl Error {
                 diagnostic.render(&source.name, &source.text, color)
             }
             None => {
-                let hint = hint.as_deref().map(|hint| format!("\n  = help: {}", plain(hint)));
+                let hint = hint.as_deref().map(|hint| format!("\n  = hint: {}", plain(hint)));
                 format!("error: {}{}", plain(message), hint.unwrap_or_default())
             }
         };

@@ -10,7 +10,6 @@ use crate::limits::{MAX_LAG, MAX_REPLAY, STEP_FUEL};
 use crate::members::ME;
 use crate::run::{Kind, Run};
 use crate::schedule::Role;
-use crate::wire::mix;
 use crate::world::World;
 
 pub(crate) struct Beats {
@@ -46,10 +45,11 @@ impl World {
             shared.due = NEVER;
             return;
         }
-        if !ran_here && self.run.kind == Kind::Prediction && self.tasks.running.is_some() {
+        if !ran_here && self.run.kind == Kind::Prediction && self.open_runs().next().is_some() {
             // A predicted switch starts from now. The owner's state will name the true tick.
-            shared.beat = tick_of(self.clock.now);
+            self.frames[tag].beat = tick_of(self.clock.now);
         }
+        let shared = &mut self.frames[tag];
         // Its periods may not be worked out yet, so look again at the next tick.
         shared.due = shared.beat + TICK;
         self.beats.next = self.beats.next.min(shared.due);
@@ -170,7 +170,8 @@ impl World {
             sender: if kind == Kind::Prediction { shared.owner } else { ME },
             kingdom: shared.kingdom,
             time: shared.beat,
-            seed: mix(shared.id.0, salt),
+            // Whatever is drawn from it is hashed.
+            seed: shared.id.0 ^ salt.wrapping_mul(0x9E37_79B9_7F4A_7C15),
             is_beat: true,
             is_foreseen: shared.replicated,
             recurs: true,
@@ -179,9 +180,13 @@ impl World {
         match vm.start_code(behaviour.code, shared.frame.into(), &[dt.into()]) {
             Ok(id) if is_replay => self.replay(vm, id, run),
             Ok(id) => {
-                shared.beating = true;
-                let ticket = self.tasks.add(vm, id, run, Role::Beat(tag));
-                self.turn(vm, ticket);
+                if kind == Kind::Private {
+                    vm.show_variations(id);
+                } else if shared.is_wholly_mine() {
+                    vm.trust(shared.frame);
+                }
+                self.run = run;
+                self.beat_turn(vm, id, tag);
             }
             Err(error) => self.report(&run, &error),
         }

@@ -8,7 +8,7 @@ use crate::kingdom::HOME;
 use crate::limits::MAX_LINEAGE;
 use crate::members::ME;
 use crate::run::{Kind, Run};
-use crate::schedule::{Pause, Role, State};
+use crate::schedule::{Pause, Role, State, Ticket};
 use crate::world::World;
 
 pub(crate) enum Body {
@@ -33,6 +33,8 @@ const BUILTINS: Builtins = &[
     ("Time", "wait(seconds)", "Sleeps on the world clock; for 0 seconds, until the next tick.", Steers(wait)),
     ("Time", "tasks()", "This peer's tasks: maps with \"number\", \"state\", \"kingdom\" and \"place\".", Gives(tasks)),
     ("Time", "kill(task)", "Ends the task of that number, which `task { }` gives. Gives whether it was alive.", Steers(kill)),
+    ("Terminal", "kill-all()", "Ends all of this peer's tasks but the line that calls it, and gives how many. The command is `:kill all`.",
+        Gives(kill_all)),
     ("", "_start-task(body)", "", Gives(start_task)),
 
     ("Frames", "destroy(frame)", "Ends the frame's life, and its relations.",
@@ -152,7 +154,7 @@ fn start_task(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     } else {
         world.tasks.queue(ticket)
     }
-    Ok((ticket.number as f64).into())
+    Ok(f64::from(world.tasks.number(ticket)).into())
 }
 
 fn with_authority(world: &mut World, call: &mut Call<'_>) -> Result<Flow> {
@@ -164,26 +166,43 @@ fn with_authority(world: &mut World, call: &mut Call<'_>) -> Result<Flow> {
     Ok(world.run_first(call, id, run))
 }
 
+fn other_tasks(world: &World) -> Vec<Ticket> {
+    world.tasks.iter().map(|task| task.ticket).filter(|&ticket| Some(ticket) != world.tasks.running).collect()
+}
+
+/// In one go, or tasks that start tasks would outrun it.
+fn kill_all(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    if !world.is_line_running() {
+        return Err(Error::new("only a line at the terminal may end all tasks"));
+    }
+    let others = other_tasks(world);
+    call.vm.charge(50 * others.len());
+    others.iter().for_each(|&ticket| world.kill(call.vm, ticket));
+    Ok(others.len().into())
+}
+
 fn tasks(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     let mut others: Vec<_> =
-        world.tasks.iter().filter(|task| Some(task.ticket) != world.tasks.running).collect();
-    others.sort_by_key(|task| task.ticket);
+        other_tasks(world).into_iter().map(|ticket| world.tasks.number(ticket)).collect();
+    others.sort_unstable();
     call.vm.charge(200 * others.len());
-    let rows = others.into_iter().map(|task| {
-        let state = match task.state {
-            State::Ready => "ready",
-            State::Asleep => "waiting",
-            State::Busy => "busy",
-            State::Held => "held back",
-            State::Sending => "sending",
-        };
-        Map::from([
-            ("number", (task.ticket.number as f64).into()),
-            ("state", state.into()),
-            ("kingdom", world.kingdoms[task.run.kingdom].name.as_str().into()),
-            ("place", call.vm.task_place(task.ticket.id).map(|place| place.to_string()).into()),
-        ])
-    });
+    let rows = others.into_iter().filter_map(|number| Some((number, world.tasks.numbered(number)?))).map(
+        |(number, task)| {
+            let state = match task.state {
+                State::Ready => "ready",
+                State::Asleep => "waiting",
+                State::Busy => "busy",
+                State::Held => "held back",
+                State::Sending => "sending",
+            };
+            Map::from([
+                ("number", f64::from(number).into()),
+                ("state", state.into()),
+                ("kingdom", world.kingdoms[task.run.kingdom].name.as_str().into()),
+                ("place", call.vm.task_place(task.ticket.id).map(|place| place.to_string()).into()),
+            ])
+        },
+    );
     Ok(rows.collect())
 }
 
@@ -194,7 +213,7 @@ fn kill(world: &mut World, call: &mut Call<'_>) -> Result<Flow> {
     }
     let number = call.number(0)?;
     let Some((ticket, kingdom)) =
-        world.tasks.numbered(number as u64).map(|task| (task.ticket, task.run.kingdom))
+        world.tasks.numbered(number as u32).map(|task| (task.ticket, task.run.kingdom))
     else {
         return Ok(Flow::Return(false.into()));
     };
@@ -292,7 +311,15 @@ fn revert(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
 /// A name's usage and description, as a list.
 fn help(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     let name = call.text(0)?;
-    let Some(global) = world.resolve(call.vm, name).filter(|_| !name.starts_with('_')) else {
+    // A slot or a method of the prelude's is described with its class.
+    let mention = format!("`{name}`");
+    let describes = |global: &_| {
+        let help = call.vm.help(*global);
+        help.is_some_and(|help| help.usage.starts_with("class ") && help.text.contains(&mention))
+    };
+    let class =
+        || call.vm.names(Space::LIBRARY).filter_map(|it| call.vm.global(Space::LIBRARY, it)).find(describes);
+    let Some(global) = world.resolve(call.vm, name).or_else(class).filter(|_| !name.starts_with('_')) else {
         return Err(Error::new(format!("there is no `{name}` to explain"))
             .suggesting(name, call.vm.names(Space::LIBRARY)));
     };

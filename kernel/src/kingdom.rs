@@ -180,7 +180,14 @@ impl Neighbours for Surroundings<'_> {
             [(first, _), (second, _), ..] => {
                 let [first, second] = [first, second].map(|at| world.title(at));
                 let hint = match kind {
-                    LinkKind::Kingdom => "`find(\"author.kingdom.name\")` tells them apart".into(),
+                    _ if found[0].1.name == found[1].1.name => {
+                        let name = if kind == LinkKind::Kingdom { "name" } else { name };
+                        format!(
+                            "say whose you mean: `find(\"{}.{}.{name}\")`",
+                            world.author_name(found[0].0),
+                            found[0].1.name
+                        )
+                    }
                     _ => format!("write its kingdom first, as in `{}.{name}`", found[0].1.name),
                 };
                 Err(Error::new(format!("`{name}` is ambiguous: it could mean {first}, or {second}"))

@@ -99,6 +99,7 @@ impl Core for Kernel {
 
     fn has_ended(&self) -> bool {
         self.world.quitting
+            && !self.world.prompt.awaits_top_level()
             && self.world.is_published()
             && self.world.scene.is_posted()
             && self.world.out.is_empty()

@@ -24,8 +24,9 @@ pub(crate) const MAX_SEND_DEPTH: u8 = 200;
 /// How far behaviours may fall behind the clock before ticks are skipped.
 pub(crate) const MAX_LAG: Time = SECOND;
 
-/// How often one mistake in a behaviour is shown.
+/// In this time, one mistake is shown once if a behaviour makes it, and else this many times.
 pub(crate) const REPEAT_ERRORS: Time = 10 * SECOND;
+pub(crate) const REPEATS_SHOWN: u32 = 20;
 
 /// Bytes of one shared value, and how deep it may nest.
 pub(crate) const MAX_SHARED: usize = 16 << 20;

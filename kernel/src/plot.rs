@@ -4,7 +4,7 @@ use goal_lang::{Value, Vm};
 
 use crate::clock::Time;
 use crate::kingdom::HOME;
-use crate::limits::PLOT;
+use crate::limits::{ARRIVE, PLOT};
 use crate::wire::Message;
 use crate::world::World;
 
@@ -52,6 +52,10 @@ impl World {
         }
     }
 
+    fn is_arriving(&self) -> bool {
+        self.config.at.is_none() && !self.scene.has_walked && self.clock.uptime() < ARRIVE
+    }
+
     pub(crate) fn plot_message(&self, kingdom: u32, clocks_agree: bool) -> Option<Message> {
         let kingdom = &self.kingdoms[kingdom];
         let founded = kingdom.founded.map(|founded| if clocks_agree { founded } else { Time::MAX });
@@ -88,6 +92,8 @@ impl World {
             let yields = |since: Time| since > 0 && (since, kingdom.id) > (founded, self.kingdoms[theirs].id);
             let moved = match (kingdom.origin, kingdom.founded) {
                 (None, _) => self.config.at.unwrap_or(origin),
+                // Whichever kingdom is heard of first, a visitor starts at the one nearest the world's centre.
+                (Some(own), None) if self.is_arriving() && from_centre(origin) < from_centre(own) => origin,
                 (Some(own), Some(since)) if overlap(own, origin) && yields(since) => self.free_plot(mine),
                 _ => continue,
             };
@@ -95,6 +101,10 @@ impl World {
             self.plot_message(mine, true).into_iter().for_each(|plot| self.send_all(&plot));
         }
     }
+}
+
+fn from_centre([x, z]: [f64; 2]) -> f64 {
+    x * x + z * z
 }
 
 fn overlap(a: [f64; 2], b: [f64; 2]) -> bool {

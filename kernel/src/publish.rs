@@ -85,7 +85,7 @@ impl World {
         for _ in 0..self.publishing.news.len() {
             let Some(tag) = self.publishing.news.pop_front() else { return };
             if self.frames[tag].news < News::Whole
-                && self.tasks.open_runs().any(|run| run.is_foreseen && run.subject == Some(tag))
+                && self.open_runs().any(|run| run.is_foreseen && run.subject == Some(tag))
             {
                 self.publishing.news.push_back(tag);
             } else {

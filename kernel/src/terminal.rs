@@ -41,6 +41,10 @@ impl Prompt {
         self.top_levels.push((ticket, SLICES));
     }
 
+    pub(crate) fn awaits_top_level(&self) -> bool {
+        !self.top_levels.is_empty()
+    }
+
     pub(crate) fn top_level_yielded(&mut self, ticket: Ticket, preempted: bool) {
         self.top_levels.retain_mut(|(top_level, slices)| {
             *slices -= u32::from(*top_level == ticket);
@@ -96,6 +100,7 @@ impl World {
 
     pub(crate) fn take_line(&mut self, vm: &mut Vm, text: String, echo: bool) {
         (self.prompt.state, self.prompt.echo, self.prompt.has_flooded) = (State::Ending, echo, false);
+        self.forget_repeats();
         let started = self.compile(vm, HOME, vec![SourceFile { path: "terminal".into(), text }], true);
         match started
             .and_then(|main| Ok((main, vm.start_code(main, Value::NIL, &[]).map_err(|error| vec![error])?)))

@@ -123,6 +123,11 @@ impl World {
                 next = self.clock.now;
             }
         }
+        if self.quitting && self.prompt.awaits_top_level() {
+            // However short a peer's life, its kingdoms have their first turn.
+            self.work(vm);
+            next = self.clock.now;
+        }
         next = next.min(self.publish(vm));
         self.post_scene(vm);
         self.out.seal(self.clock.now);

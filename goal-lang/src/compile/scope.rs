@@ -146,7 +146,8 @@ impl Compiler<'_> {
                 }) {
                     return None;
                 }
-                let space = self.find_space(kingdom)?;
+                let errors = self.errors.len();
+let Some(space) = self.find_space(kingdom) else { return (self.errors.len() > errors).then_some(None) };
                 Some(self.member_of(space, kingdom, name))
             }
             _ => None,
