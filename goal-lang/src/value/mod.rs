@@ -81,9 +81,11 @@ impl Value {
     /// A whole number from 0 up, as a position.
     #[inline(always)]
     pub fn as_index(&self) -> Option<usize> {
-        let number = self.float();
-        let index = number as u32;
-        (f64::from(index) == number).then_some(index as usize)
+        // Adding 2^52 leaves the nearest whole number in the low bits, sooner than a conversion does.
+        const SHIFT: f64 = (1u64 << 52) as f64;
+        let shifted = self.float() + SHIFT;
+        let index = shifted.to_bits().wrapping_sub(SHIFT.to_bits());
+        (shifted - SHIFT == self.float() && index <= u32::MAX.into()).then_some(index as usize)
     }
 }
 

@@ -303,7 +303,11 @@ impl Value {
 impl From<f64> for Value {
     #[inline(always)]
     fn from(number: f64) -> Self {
-        Self::from_bits(if number.is_nan() { f64::NAN } else { number }.to_bits())
+        if number.is_nan() {
+            std::hint::cold_path();
+            return Self::from_bits(f64::NAN.to_bits());
+        }
+        Self::from_bits(number.to_bits())
     }
 }
 

@@ -11,8 +11,8 @@
 use super::aside::{item_mut, look_up};
 use super::task::{ActiveCall, Task};
 use super::{Vm, remainder};
-use crate::code::Op;
-use crate::limits::MAX_CALL_DEPTH;
+use crate::code::{Op, Root, Verb};
+use crate::limits::{MAX_CALL_DEPTH, MAX_ITEMS};
 use crate::value::{Code, Value};
 
 /// Runs until the fuel is gone or an instruction needs `step`. The last call's `pc` is then the next to run.
@@ -57,6 +57,8 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
 
     'run: loop {
         let op = unsafe { &*pc };
+        // Stepping here, and back on the way out, lets each instruction jump straight to the dispatch.
+        pc = pc.wrapping_add(1);
 
         // What does not hold is left to `step`.
         macro_rules! need {
@@ -65,6 +67,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
                     Some(it) => it,
                     None => {
                         std::hint::cold_path();
+                        pc = pc.wrapping_sub(1);
                         break 'run;
                     }
                 }
@@ -85,7 +88,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
         }
         macro_rules! jump {
             ($by:expr) => {{
-                pc = pc.wrapping_offset($by as isize + 1);
+                pc = pc.wrapping_offset($by as isize);
                 continue 'run;
             }};
         }
@@ -111,7 +114,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
         }
         macro_rules! back {
             ($by:expr, $cost:expr) => {
-                go!(pc.wrapping_offset($by as isize + 1), $cost)
+                go!(pc.wrapping_offset($by as isize), $cost)
             };
         }
         macro_rules! call {
@@ -125,7 +128,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
                 need_that!(depth < task.calls.capacity() && depth < MAX_CALL_DEPTH);
                 unsafe {
                     let next = task.calls.as_mut_ptr().add(depth);
-                    (*next.sub(1)).pc = pc.add(1);
+                    (*next.sub(1)).pc = pc;
                     next.write(ActiveCall { pc: entry.start, base: base as u32, code: code.0 });
                     task.calls.set_len(depth + 1);
                 }
@@ -280,7 +283,19 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
                     _ => need!(vm.set_plainly(op, frame, None, value)),
                 }
             }
-            Op::SetIndex { variable, index, value } => set_item!(get_mut!(variable), index, value),
+            // Appending to a variable is common enough to be spared the call.
+            Op::Edit { verb: Verb::Push, steps: 0, base, root: Root::Variable(variable) } => {
+                let items = need!(get_mut!(variable).own_list().filter(|items| items.len() < MAX_ITEMS));
+                items.push(std::mem::take(get_mut!(base as usize + 1)));
+                set!(base, Value::NIL);
+            }
+            Op::SetIndex { variable, index, value } => match get!(index).as_index() {
+                Some(at) if get!(variable).as_list().is_some() => {
+                    let value = get!(value).clone();
+                    drop(std::mem::replace(need!(need!(get_mut!(variable).own_list()).get_mut(at)), value));
+                }
+                _ => set_item!(get_mut!(variable), index, value),
+            },
             Op::SetGlobalIndex { index, value, global } => {
                 need_that!(!vm.guarded);
                 set_item!(need!(vm.globals.get_mut(global.0 as usize)), index, value);
@@ -303,12 +318,12 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
 
             Op::CallBuiltin { count, base, builtin } => {
                 let first = unsafe { regs.offset_from_unsigned(stack) } + base as usize + 1;
-                need!(task.calls.last_mut()).pc = pc.wrapping_add(1);
+                need!(task.calls.last_mut()).pc = pc;
                 vm.fuel = fuel;
                 let result = vm.call_plainly(task, builtin, first, count.into());
                 fuel = vm.fuel;
                 set!(base, need!(result));
-                go!(pc.wrapping_add(1), 2);
+                go!(pc, 2);
             }
             Op::Call { count, base } => call!(need!(get!(base).as_function()), base, count),
             Op::CallGlobal { count, base, global } => {
@@ -335,9 +350,8 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
             | Op::InitSlot { .. }
             | Op::Super { .. }
             | Op::Make { .. }
-            | Op::Throw { .. } => break,
+            | Op::Throw { .. } => need!(None),
         }
-        pc = pc.wrapping_add(1);
     }
     vm.fuel = fuel;
     if let Some(call) = task.calls.last_mut() {
