@@ -355,7 +355,8 @@ impl Lexer<'_> {
                     r"`{ }` holds a whole expression; for a plain brace write `\{`",
                 )
             };
-        self.note_lost_brackets(start);
+        // The closers of what this line opened would have come after the string.
+        self.note_lost_brackets(self.source[..start].rfind('\n').unwrap_or(0));
         self.awaited.clear();
         self.report.truncate(errors);
         self.report.add(Diagnostic::new(message, span).with_hint(hint));
