@@ -4,6 +4,7 @@ mod codec;
 mod datum;
 mod ids;
 mod instruction;
+mod text;
 
 pub use codec::{MAX_DEPTH, Malformed};
 pub use datum::{CodeRef, Datum};
