@@ -1,9 +1,11 @@
 //! The command line's grammar.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 /// Longer names would not fit a label or a line of `:peers`.
 pub(crate) const MAX_NAME_BYTES: usize = 64;
@@ -19,8 +21,28 @@ pub(crate) struct Cli {
 }
 
 impl Cli {
-    pub(crate) fn into_command(self) -> Command {
-        self.command.unwrap_or(Command::Run { paths: Vec::new(), flags: self.flags })
+    /// Ends the process if the arguments are wrong, or ask for help.
+    pub(crate) fn read() -> Command {
+        let cli = Self::try_parse().unwrap_or_else(|error| Self::suggest_run(&error).unwrap_or(error).exit());
+        cli.command.unwrap_or(Command::Run { paths: Vec::new(), flags: cli.flags })
+    }
+
+    /// A better error, if a kingdom stands where a command should.
+    fn suggest_run(error: &clap::Error) -> Option<clap::Error> {
+        let word =
+            error.get(ContextKind::InvalidSubcommand).or(error.get(ContextKind::InvalidArg))?.to_string();
+        let is_unexpected = matches!(
+            error.kind(),
+            ErrorKind::InvalidSubcommand | ErrorKind::UnknownArgument | ErrorKind::ArgumentConflict
+        );
+        let is_kingdom = word.ends_with(".goal") || Path::new(&word).join(crate::kingdoms::MAIN).is_file();
+        let has_command =
+            std::env::args_os().nth(1).is_some_and(|first| Self::command().find_subcommand(first).is_some());
+        (is_unexpected && is_kingdom && !has_command).then(|| {
+            let word = orbi_term::printable(&word);
+            let message = format!("{word} is not a command; did you mean `orbi run {word}`?");
+            Self::command().error(ErrorKind::InvalidSubcommand, message)
+        })
     }
 }
 
@@ -80,7 +102,7 @@ pub(crate) struct PeerFlags {
     #[arg(long = "for", value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     pub(crate) lifetime: Option<Duration>,
     /// Write your view to this file on leaving, with or without a window
-    #[arg(long, value_name = "FILE.png")]
+    #[arg(long, value_name = "FILE.png", value_parser = PathBufValueParser::new().try_map(png))]
     pub(crate) screenshot: Option<PathBuf>,
     /// Meet peers on the local network, not only on this machine
     #[arg(long)]
@@ -101,6 +123,11 @@ fn place(text: &str) -> Result<[f64; 2], &'static str> {
     let metres = |part: &str| part.trim().parse().ok().filter(|number: &f64| number.is_finite());
     let place = text.split_once(',').and_then(|(x, z)| Some([metres(x)?, metres(z)?]));
     place.ok_or("expected two numbers, as in -5,3")
+}
+
+fn png(path: PathBuf) -> Result<PathBuf, &'static str> {
+    let is_png = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
+    is_png.then_some(path).ok_or("a screenshot is a PNG, so its name must end in .png")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -8,7 +8,7 @@ use orbi_kernel::{Source, SourceFile};
 
 use crate::failure::Failure;
 
-const MAIN: &str = "main.goal";
+pub(crate) const MAIN: &str = "main.goal";
 
 /// Far beyond any source, so that a wrong path such as a disk image fails quickly.
 const MAX_FILE_BYTES: u64 = 16 << 20;

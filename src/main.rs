@@ -13,7 +13,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{self, ExitCode};
 
-use clap::Parser;
 use orbi_term::Streams;
 
 use crate::cli::{Cli, Command};
@@ -21,7 +20,7 @@ use crate::failure::Failure;
 use crate::threads::{join, spawn_kernel};
 
 fn main() -> ExitCode {
-    ExitCode::from(status(dispatch(Cli::parse().into_command(), orbi_term::wants_color())))
+    ExitCode::from(status(dispatch(Cli::read(), orbi_term::wants_color())))
 }
 
 fn status(outcome: Result<(), Failure>) -> u8 {

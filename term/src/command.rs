@@ -14,7 +14,7 @@ A line is Goal. An expression's value is shown, and names last from line to line
   :inspect X    show a frame's slots
   :peers        list who is here
   :tasks        list the running tasks
-  :kill N       end task N
+  :kill N       end task N; `:kill all` ends every one
   :net          show the network
   :quit         leave (also Ctrl-D)
 
@@ -44,7 +44,11 @@ pub(crate) fn starting_with(prefix: &str) -> Vec<String> {
 
 pub(crate) fn interpret(text: String) -> Action {
     if !is_command(&text) {
-        return Action::Run(text);
+        return match text.trim() {
+            "quit" | "exit" => Action::Say("to leave, type :quit or press Ctrl-D".into()),
+            "help" => Action::Say("for a short guide, type :help; for one name, :help NAME".into()),
+            _ => Action::Run(text),
+        };
     }
     let text = text.trim();
     let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
@@ -54,9 +58,12 @@ pub(crate) fn interpret(text: String) -> Action {
         (":tasks", "") => Action::Ask("prelude.show-tasks()".into()),
         (":net", "") => Action::Ask("prelude.show-net()".into()),
         (":quit" | ":peers" | ":tasks" | ":net", _) => Action::Say(format!("{name} takes nothing after it")),
+        (":kill", "all") => Action::Ask("prelude.kill-all()".into()),
         (":kill", task) => match task.parse::<u64>() {
-            Ok(task) => Action::Ask(format!("prelude.kill({task})")),
-            Err(_) => Action::Say(":kill takes a task's number, as :tasks lists it".into()),
+            Ok(task) => Action::Ask(format!(
+                r#"if not prelude.kill({task}) {{ prelude.print("there is no task {task}; :tasks lists them") }}"#
+            )),
+            Err(_) => Action::Say(":kill takes a task's number, as :tasks lists it, or `all`".into()),
         },
         (":inspect", "") => Action::Say(":inspect takes what to inspect, as in `:inspect anvil`".into()),
         (":inspect", subject) => Action::Ask(format!("prelude.inspect({subject})")),
@@ -98,7 +105,7 @@ mod tests {
     fn commands_are_goal() {
         for (command, goal) in [
             (" :peers ", "prelude.show-peers()"),
-            (":kill  12", "prelude.kill(12)"),
+            (":kill  all", "prelude.kill-all()"),
             (":inspect meadow.anvil", "prelude.inspect(meadow.anvil)"),
             (r#":help a"{b}\"#, r#"prelude.help("a\"\{b}\\")"#),
         ] {
@@ -113,6 +120,16 @@ mod tests {
         assert!(said(":teleport").ends_with(":help lists them"));
         assert!(said(":kill me").contains("number"));
         assert!(said(":quit now").contains("nothing after it"));
+    }
+
+    #[test]
+    fn a_bare_word_points_to_its_command() {
+        for (word, command) in [("quit", ":quit"), (" exit\n", ":quit"), ("help", ":help")] {
+            assert!(said(word).contains(command), "{word}");
+        }
+        for goal in ["(exit)", "exit.pos", "help(\"len\")"] {
+            assert_eq!(interpret(goal.into()), Action::Run(goal.into()));
+        }
     }
 
     #[test]

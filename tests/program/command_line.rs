@@ -126,6 +126,9 @@ fn a_bad_flag_is_named() {
     for (arguments, words) in [
         ("join --healdess", ["--healdess", "--headless"]),
         ("jion", ["jion", "join"]),
+        ("lamp.goal", ["is not a command", "`orbi run lamp.goal`"]),
+        ("--headless lamp.goal", ["is not a command", "`orbi run lamp.goal`"]),
+        ("join --screenshot a.jpg", ["a.jpg", ".png"]),
         ("join --for soon", ["soon", "seconds"]),
         ("join --for -1", ["-1", "seconds"]),
         ("join --for NaN", ["NaN", "seconds"]),

@@ -95,4 +95,12 @@ fn commands_show_the_world_and_end_a_task() {
     let runaway = numbers().into_iter().find(|task| earlier.contains(task)).expect("no task was listed");
     author.enter(&format!(":kill {runaway}"));
     assert!(!numbers().contains(&runaway), "{}", author.complaints());
+    let again = author.output_of(&format!(":kill {runaway}"));
+    assert_eq!(again, [format!("there is no task {runaway}; :tasks lists them")]);
+
+    author.enter("for i in 0..3 { task { wait(1000) } }");
+    let earlier = numbers();
+    assert!(earlier.len() >= 3, "{earlier:?}");
+    author.output_of(":kill all");
+    assert!(!numbers().iter().any(|task| earlier.contains(task)), "{}", author.complaints());
 }

@@ -32,6 +32,10 @@ const LINES: f32 = 42.0;
 const SMALLEST_TEXT: f32 = 12.0;
 const LARGEST_TEXT: f32 = 48.0;
 
+/// In heights of text: a plate's room on each side of its letters, and its own height.
+const MARGIN: f32 = 0.65;
+const PLATE: f32 = 1.55;
+
 struct Tag<'a> {
     text: &'a str,
     /// The middle of its lower edge, in normalised device coordinates.
@@ -66,7 +70,7 @@ impl Tags {
         let size = Vec2::new(width as f32, height as f32);
         // The width counts too, so that the caption fits a narrow window.
         let text_height = (size.y.min(size.x * 0.6) / LINES).clamp(SMALLEST_TEXT, LARGEST_TEXT) as u32;
-        let caption = view.caption.map(|text| Tag { text, foot: Vec3::new(0.0, -0.97, -1.0), opacity: 0.9 });
+        let caption = self.caption(view.caption.unwrap_or_default(), text_height as f32, size);
         let over = BlendingFunction::Addition {
             source: LinearBlendingFactor::One,
             destination: LinearBlendingFactor::OneMinusSourceAlpha,
@@ -102,18 +106,35 @@ impl Tags {
         Ok(())
     }
 
+    /// In as many rows as a picture of `size` needs.
+    fn caption<'a>(&self, text: &'a str, height: f32, size: Vec2) -> Vec<Tag<'a>> {
+        let rows = wrap(text, size.x - 2.0 * MARGIN * height, |letter| self.advance(letter, height));
+        let pitch = 2.0 * (PLATE * height).ceil() / size.y;
+        let tag =
+            |(row, text)| Tag { text, foot: Vec3::new(0.0, row as f32 * pitch - 0.97, -1.0), opacity: 0.9 };
+        rows.into_iter().rev().enumerate().map(tag).collect()
+    }
+
+    fn font(&self, letter: char) -> &FontRef<'static> {
+        self.fonts.iter().find(|font| font.glyph_id(letter).0 != 0).unwrap_or(&self.fonts[0])
+    }
+
+    fn advance(&self, letter: char, height: f32) -> f32 {
+        let font = self.font(letter);
+        font.as_scaled(height).h_advance(font.glyph_id(letter)) + height * 0.02
+    }
+
     /// The ink of one line, with room around it for its plate.
     fn write(&self, text: &str, height: f32) -> Result<Texture2d> {
-        let margin = height * 0.65;
+        let margin = height * MARGIN;
         let mut pen = point(margin, (height * 1.08).round());
         let mut outlines = Vec::new();
         for letter in text.chars() {
-            let font = self.fonts.iter().find(|font| font.glyph_id(letter).0 != 0).unwrap_or(&self.fonts[0]);
-            let id = font.glyph_id(letter);
-            outlines.extend(font.outline_glyph(id.with_scale_and_position(height, pen)));
-            pen.x += font.as_scaled(height).h_advance(id) + height * 0.02;
+            let font = self.font(letter);
+            outlines.extend(font.outline_glyph(font.glyph_id(letter).with_scale_and_position(height, pen)));
+            pen.x += self.advance(letter, height);
         }
-        let (width, height) = ((pen.x + margin) as u32, (height * 1.55) as u32);
+        let (width, height) = ((pen.x + margin) as u32, (height * PLATE) as u32);
         let mut ink = vec![0_u8; (width * height) as usize];
         for outline in outlines {
             let corner = outline.px_bounds().min;
@@ -135,6 +156,25 @@ impl Tags {
     }
 }
 
+/// Cuts `text` into rows that fit `room`: at a `·` where there is one, or else at a space. Only a single
+/// word can be too wide.
+fn wrap(mut text: &str, room: f32, advance: impl Fn(char) -> f32) -> Vec<&str> {
+    let mut rows = Vec::new();
+    while !text.is_empty() {
+        let mut width = 0.0;
+        let overflow = text.char_indices().find(|&(_, letter)| {
+            width += advance(letter);
+            width > room
+        });
+        let cut =
+            overflow.and_then(|(at, _)| text[..at].rfind('·').or(text[..at].rfind(' ')).or(text.find(' ')));
+        let (row, rest) = text.split_at(cut.unwrap_or(text.len()));
+        rows.push(row.trim_end());
+        text = rest.trim_start_matches([' ', '·']);
+    }
+    rows
+}
+
 /// The labels in sight, farthest first.
 fn labels<'a>(view: &View<'a>, to_clip: Mat4) -> Vec<Tag<'a>> {
     let eye = view.camera.eye();
@@ -149,4 +189,18 @@ fn labels<'a>(view: &View<'a>, to_clip: Mat4) -> Vec<Tag<'a>> {
     let mut tags: Vec<_> = tags.collect();
     tags.sort_by(|a, b| b.foot.z.total_cmp(&a.foot.z));
     tags.split_off(tags.len().saturating_sub(MOST_LABELS))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_caption_wraps_between_its_parts_and_then_between_words() {
+        let rows = |room| wrap("W: walk · drag: look around", room, |_| 1.0);
+        assert_eq!(rows(27.0), ["W: walk · drag: look around"]);
+        assert_eq!(rows(26.0), ["W: walk", "drag: look around"]);
+        assert_eq!(rows(12.0), ["W: walk", "drag: look", "around"]);
+        assert_eq!(rows(-1.0), ["W:", "walk", "drag:", "look", "around"]);
+    }
 }
