@@ -4,6 +4,7 @@ mod bad_input;
 mod code;
 mod members;
 mod modes;
+mod redefinition;
 mod runs;
 mod sends;
 mod workload;
