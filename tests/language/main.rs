@@ -8,6 +8,9 @@
 //!
 //! Each script in `messages` fails with the text beside it. `UPDATE_EXPECT=1` writes those texts anew.
 
+mod manual;
+mod reference;
+
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -70,7 +73,10 @@ impl Script {
         let ticks = self.comments("# args: ").first().map(|args| {
             args.strip_prefix("--ticks ").and_then(|ticks| ticks.parse().ok()).expect("`--ticks N`")
         });
-        let read = |path: &str| fs::read(self.path.with_file_name(path)).map_err(|cause| cause.to_string());
+        let read = |path: &str| match path == self.name() {
+            true => Ok(self.text.clone().into_bytes()),
+            false => fs::read(self.path.with_file_name(path)).map_err(|cause| cause.to_string()),
+        };
         let mut output = Output::default();
         let succeeded = match Source::gather("script", self.name(), read, false) {
             Ok(source) => orbi_kernel::exec(source, Exec { ticks, color: false, sliver }, &mut output),
@@ -84,7 +90,6 @@ impl Script {
 
     fn fault(&self, sliver: Option<i64>) -> Option<String> {
         let (expected, failures) = (self.comments("# expect: "), self.comments("# expect error: "));
-        assert!(expected.len() + failures.len() > 0, "{} expects nothing", self.name());
         let (succeeded, Output { lines, errors }) = self.run(sliver);
         // A message quotes its line, and so the very comment that is looked for.
         let said: Vec<_> = errors.lines().filter(|line| !line.contains("# expect")).collect();
@@ -101,6 +106,13 @@ impl Script {
 
 fn check(topic: &str) {
     let scripts = Script::all_in(topic);
+    for script in &scripts {
+        assert!(script.text.contains("# expect"), "{} expects nothing", script.name());
+    }
+    assert_all_hold(&scripts);
+}
+
+fn assert_all_hold(scripts: &[Script]) {
     let faults =
         scripts.iter().filter_map(|script| SLIVERS.into_iter().find_map(|sliver| script.fault(sliver)));
     let faults: Vec<_> = faults.collect();
@@ -116,7 +128,8 @@ macro_rules! topics {
     };
 }
 
-topics!(text, values, places, statements, functions, frames, daemons, time, imports, collector, limits);
+topics!(text, values, places, statements, functions, frames, daemons, time, imports, collector, components, limits);
+topics!(library);
 
 #[test]
 fn messages() {
