@@ -1,5 +1,7 @@
 //! Every limit of the language. Past one comes an error that names it.
 
+pub use crate::library::limits::*;
+
 /// Calls that may be active in one task. Each costs about 100 bytes of heap and no Rust stack.
 pub const MAX_CALL_DEPTH: usize = 200_000;
 

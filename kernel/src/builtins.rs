@@ -35,6 +35,10 @@ const BUILTINS: Builtins = &[
     ("Time", "kill(task)", "Ends the task of that number, which `task { }` gives. Gives whether it was alive.", Steers(kill)),
     ("Terminal", "kill-all()", "Ends all of this peer's tasks but the line that calls it, and gives how many. The command is `:kill all`.",
         Gives(kill_all)),
+    ("Time", "tween(frame, slot, to, seconds, easing?)",
+        "Moves a slot's number or vector to `to`, a step each tick, and returns on arrival: run it in a `task { }` to go on meanwhile. \
+         The easing is a name that `ease` knows or a function of `t`, by default linear. Gives `false` if another write or the frame's end cut it short.",
+        Steers(|_, call| Ok(call.hand_over()))),
     ("", "_start-task(body)", "", Gives(start_task)),
 
     ("Frames", "destroy(frame)", "Ends the frame's life, and its relations.",
@@ -79,6 +83,7 @@ const BUILTINS: Builtins = &[
 const PRELUDE: &[(&str, &str, &str)] = &[
     ("People", "sharing.goal", include_str!("../prelude/sharing.goal")),
     ("Things", "things.goal", include_str!("../prelude/things.goal")),
+    ("Motion and chance", "motion.goal", include_str!("../prelude/motion.goal")),
     ("Terminal", "terminal.goal", include_str!("../prelude/terminal.goal")),
 ];
 

@@ -17,6 +17,7 @@ mod outbox;
 mod pack;
 mod plot;
 mod publish;
+mod reference;
 mod relations;
 mod run;
 mod scene;
@@ -33,6 +34,7 @@ pub use exec::{Exec, exec};
 use goal_lang::Vm;
 use goal_low::PeerId;
 use orbi_proc::{Core, Input, Post};
+pub use reference::reference;
 pub use source::{Source, SourceFile, check};
 
 use crate::world::World;

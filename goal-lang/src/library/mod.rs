@@ -2,8 +2,23 @@
 
 mod basics;
 mod bits;
+mod curves;
+mod format;
 mod frames;
+mod json;
+pub(crate) mod limits;
+mod lists;
+mod maps;
 mod maths;
+mod noise;
+mod numbers;
+mod pattern;
+mod regex;
+mod rotations;
+mod sequences;
+mod strings;
+mod support;
+mod vectors;
 
 use std::rc::Rc;
 
@@ -58,6 +73,18 @@ pub(crate) fn install(vm: &mut Vm) {
     basics::install(vm);
     maths::install(vm);
     bits::install(vm);
+    numbers::install(vm);
+    sequences::install(vm);
+    strings::install(vm);
+    format::install(vm);
+    regex::install(vm);
+    lists::install(vm);
+    maps::install(vm);
+    json::install(vm);
+    vectors::install(vm);
+    rotations::install(vm);
+    curves::install(vm);
+    noise::install(vm);
     frames::install(vm);
     vm.load_library("Lists", "lists.goal", include_str!("lists.goal"));
 }
