@@ -21,7 +21,7 @@ use Body::{Gives, Steers};
 /// Each one's topic, usage, description and code. Those that start with `_` are the prelude's alone.
 pub(crate) type Builtins = &'static [(&'static str, &'static str, &'static str, Body)];
 
-const TABLES: &[Builtins] = &[BUILTINS];
+const TABLES: &[Builtins] = &[BUILTINS, crate::components::BUILTINS, crate::rules::BUILTINS];
 
 #[rustfmt::skip]
 const BUILTINS: Builtins = &[
@@ -57,7 +57,7 @@ const BUILTINS: Builtins = &[
         Gives(|world, _| Ok(world.members[world.run.sender as usize].frame.into()))),
     ("People", "peers()", "All the peers that are present, this one first.",
         Gives(|world, _| Ok(world.members.iter().filter(|it| it.present).map(|it| it.frame).collect()))),
-    ("People", "owner-of(frame)", "The peer that owns the frame.", Gives(owner_of)),
+    ("People", "owner-of(frame, slot?)", "The peer that owns the frame, or that slot of it, which a component may provide.", Gives(owner_of)),
     ("People", "tell(peer, frame, method, args?)", "Runs a method privately, on that peer alone.", Steers(World::tell)),
     ("People", "variations(frame)", "The slots that private runs have changed on this peer, as a map.", Gives(variations)),
     ("People", "revert(frame)", "Drops this peer's variations of the frame, so that it shows the shared values again.", Gives(revert)),
@@ -82,7 +82,11 @@ const BUILTINS: Builtins = &[
 
 const PRELUDE: &[(&str, &str, &str)] = &[
     ("People", "sharing.goal", include_str!("../prelude/sharing.goal")),
+    ("Relations", "rules.goal", include_str!("../prelude/rules.goal")),
     ("Things", "things.goal", include_str!("../prelude/things.goal")),
+    ("Ontology", "ontology.goal", include_str!("../prelude/ontology.goal")),
+    ("World interface", "interface.goal", include_str!("../prelude/interface.goal")),
+    ("Components", "components.goal", include_str!("../prelude/components.goal")),
     ("Motion and chance", "motion.goal", include_str!("../prelude/motion.goal")),
     ("Terminal", "terminal.goal", include_str!("../prelude/terminal.goal")),
 ];
@@ -281,7 +285,12 @@ fn find(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
 fn owner_of(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     let frame = call.frame(0)?;
     call.vm.living(frame)?;
-    Ok(world.members[call.vm.tag(frame).map_or(ME, |tag| world.frames[tag].owner) as usize].frame.into())
+    let name = call.has(1).then(|| call.symbol(1)).transpose()?;
+    let slot = name.map(|name| call.vm.find_slot(frame, name, call.space())).transpose()?;
+    let owner = |tag| {
+        slot.and_then(|slot| world.borrower(call.vm, tag, slot)).map_or(world.frames[tag].owner, |it| it.1)
+    };
+    Ok(world.members[call.vm.tag(frame).map_or(ME, owner) as usize].frame.into())
 }
 
 /// The author of the frame's kingdom or, for an avatar or a plain frame, its owner.

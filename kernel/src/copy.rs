@@ -61,6 +61,12 @@ impl Shared {
             .collect();
     }
 
+    /// Keeps a rewind from undoing a value that has come from elsewhere than the owner.
+    pub(crate) fn rebase(&mut self, slot: usize, value: &Value) {
+        let base = self.overlay.as_mut().and_then(|overlay| overlay.base.as_mut());
+        base.and_then(|(values, _)| values.get_mut(slot)).into_iter().for_each(|it| *it = value.clone());
+    }
+
     pub(crate) fn unanswered(&self) -> usize {
         self.overlay.as_ref().map_or(0, |overlay| overlay.pending.len())
     }
@@ -133,6 +139,7 @@ impl World {
         let shared = &mut self.frames[tag];
         (shared.version, shared.taken) = (state.version, state.taken.clone());
         let old = self.rewind(vm, tag).0;
+        let loans = self.loans(vm, tag);
         if whole.is_some() {
             let layout = vm.frame_layout(frame).clone();
             restore(vm, frame, layout.defaults.iter().cloned());
@@ -148,6 +155,7 @@ impl World {
                 vm.poke(frame, at, value);
             }
         }
+        self.keep_loans(vm, tag, loans);
         if is_new {
             self.welcome_copy(vm, tag);
         } else {
@@ -167,7 +175,15 @@ impl World {
         vm.begin_rehearsal();
         self.catch_up(vm, tag, tick_of(self.clock.now).saturating_sub(TICK), true);
         vm.end_rehearsal();
+        self.follow_notes(vm, tag, 0..layout.slots.len());
         self.appear(vm, tag);
+    }
+
+    /// A slot has been changed by no run of this peer's.
+    pub(crate) fn slot_arrived(&mut self, vm: &mut Vm, tag: u32, slot: usize) {
+        let frame = self.frames[tag].frame;
+        self.redraw(tag, slot);
+        self.index_relations(vm, frame, slot);
     }
 
     /// Takes the predictions off a copy. Gives the slots as they were, and the tick that it is back at.
@@ -209,9 +225,9 @@ impl World {
                 })
                 .collect();
         self.tasks.spent += walk.steps as i64;
+        self.follow_notes(vm, tag, changes.iter().map(|change| change.0));
         for (slot, old) in changes {
-            self.redraw(tag, slot);
-            self.index_relations(vm, frame, slot);
+            self.slot_arrived(vm, tag, slot);
             let run = Run { sender: self.frames[tag].owner, recurs: true, ..self.run_for(tag, Kind::Echo) };
             self.run_now(vm, run, |vm| {
                 if slot < vm.slots(frame).len() { vm.start_daemons(frame, slot, old) } else { Ok(None) }
@@ -223,8 +239,7 @@ impl World {
         let (frame, run) = (self.frames[tag].frame, self.input_run(tag, input));
         match &input.deed {
             Deed::Send(method, args) => {
-                if let Ok(id) = vm.start_send(frame, *method, args.as_list().unwrap_or_default(), Some(false))
-                {
+                if let Ok(id) = self.start_input(vm, frame, *method, args) {
                     self.replay(vm, id, run);
                 }
             }

@@ -215,6 +215,16 @@ impl Frames {
         frames.into_iter().map(|(_, frame)| *frame).collect()
     }
 
+    /// The living frames of each declared class.
+    pub(crate) fn by_class(&self) -> impl Iterator<Item = (Class, impl ExactSizeIterator<Item = Frame>)> {
+        self.instances.iter().map(|(class, frames)| (*class, frames.values().copied()))
+    }
+
+    /// Every tag is below this.
+    pub(crate) fn tag_count(&self) -> u32 {
+        self.table.len() as u32
+    }
+
     pub(crate) fn overlays(&self) -> impl Iterator<Item = &Overlay> {
         self.overlaid.iter().filter_map(|&tag| self[tag].overlay.as_deref())
     }
@@ -253,6 +263,7 @@ impl World {
     }
 
     fn read_class(&mut self, vm: &mut Vm, tag: u32) {
+        self.rules.frame_changed(self.frames[tag].frame);
         let shared = &mut self.frames[tag];
         let was_thing = shared.is_thing;
         shared.is_thing =
@@ -265,6 +276,7 @@ impl World {
         if was_thing && !shared.is_thing {
             self.scene.hide(shared.id);
         }
+        self.read_loans(vm, tag);
         self.follow_mode(vm, tag);
         self.redraw_all(tag);
     }
@@ -293,7 +305,9 @@ impl World {
 
     /// Lets go of a frame: for good if it is `destroyed`, or else until its owner sends it again.
     pub(crate) fn release(&mut self, vm: &mut Vm, tag: u32, destroyed: bool) {
+        self.release_notes(vm, tag);
         let Shared { frame, rank, id, is_thing, .. } = self.frames[tag];
+        self.rules.frame_changed(frame);
         if let Some(instances) = self.frames.instances.get_mut(&vm.declared_class(frame)) {
             instances.remove(&(rank, id));
         }
@@ -303,6 +317,7 @@ impl World {
         self.stop_beating(vm, tag);
         let shared = &mut self.frames[tag];
         (shared.version, shared.overlay, shared.taken, shared.is_thing) = (0, None, Vec::new(), false);
+        shared.lent = SlotSet::default();
         shared.standing = if destroyed { Standing::Destroyed } else { Standing::Unknown };
         self.frames.overlaid.swap_remove(&tag);
         if !destroyed {
@@ -343,6 +358,9 @@ impl World {
                 || self.avatar(vm) == Some(frame)
             {
                 return Err(Error::new(format!("{} goes only when its peer leaves", vm.describe(frame))));
+            } else if self.entity_of(vm, frame).is_some() {
+                return Err(Error::new(format!("{} goes only with its aspect", vm.describe(frame)))
+                    .with_hint("`remove-aspect` ends one"));
             } else if !shared.is_mine() || self.run.kind == Kind::Private {
                 return Err(self.not_yours(vm, tag, "destroy it"));
             }

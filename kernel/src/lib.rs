@@ -6,8 +6,10 @@
 mod beat;
 mod builtins;
 mod clock;
+mod components;
 mod copy;
 mod exec;
+mod forward;
 mod frames;
 mod inbox;
 mod kingdom;
@@ -19,6 +21,7 @@ mod plot;
 mod publish;
 mod reference;
 mod relations;
+mod rules;
 mod run;
 mod scene;
 mod schedule;

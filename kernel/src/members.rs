@@ -113,6 +113,7 @@ impl World {
         self.out.notice(format!("{} has left", member.name));
         self.audience -= 1;
         self.withdraw_inputs(vm, at);
+        self.follow_peers(vm);
         for frame in self.frames.instances(|class| vm.inherits(class, self.prelude.avatar)) {
             if let Some(tag) = vm.tag(frame).filter(|&tag| self.frames[tag].is_copy_from(at)) {
                 self.release(vm, tag, false);
@@ -154,6 +155,7 @@ impl World {
         for tag in self.frames.tags(|shared| shared.is_copy_from(owner) && shared.version == 0) {
             self.release(vm, tag, false);
         }
+        self.follow_peers(vm);
         for (frame, version) in missed {
             if self.frames.find(frame).is_none_or(|tag| self.frames[tag].version < version) {
                 self.send_to(owner, &Message::Want { frame });

@@ -62,11 +62,14 @@ impl World {
 
     /// A slot has changed while somebody else is present.
     pub(crate) fn note_change(&mut self, vm: &Vm, tag: u32, slot: usize, is_mode: bool) {
-        let shared = &mut self.frames[tag];
-        let info = &vm.frame_layout(shared.frame).slots[slot];
-        if !shared.is_mine() || info.prefixes.local {
+        let frame = self.frames[tag].frame;
+        let slots = &vm.frame_layout(frame).slots;
+        if !self.frames[tag].is_mine() || slots[slot].prefixes.local {
             return;
         }
+        // What a part provides travels as the slot that it comes from would.
+        let info = &slots[self.provided_from(vm, frame, slot).unwrap_or(slot)];
+        let shared = &mut self.frames[tag];
         shared.changed.add(slot);
         // Copies cannot work out a mode's switch, nor the order of relations, by themselves.
         let is_plain = !is_mode && !info.added;
@@ -194,10 +197,10 @@ impl World {
             return;
         }
         let slots = vm.frame_layout(shared.frame).slots.iter().zip(vm.slots(shared.frame));
-        let sum = self.checksum(
-            vm,
-            slots.filter(|(slot, _)| !slot.prefixes.local && !slot.added).map(|(_, value)| value),
-        );
+        let owned = slots.enumerate().filter(|(at, (slot, _))| {
+            !slot.prefixes.local && !slot.added && self.grant(vm, tag, *at).is_none()
+        });
+        let sum = self.checksum(vm, owned.map(|(_, (_, value))| value));
         let check = Check { version: shared.version, beat: shared.beat, sum };
         if shared.is_mine() {
             let message = Message::Check { frame: shared.id, check };

@@ -125,9 +125,12 @@ impl World {
         }
     }
 
-    /// Refuses what cannot stand in a shared slot.
+    /// Refuses what cannot stand in a shared slot, and any write to one that is lent.
     #[inline]
     fn check_write(&mut self, vm: &mut Vm, tag: u32, write: &Write<'_>) -> Result<()> {
+        if !self.frames[tag].lent.is_empty() {
+            self.check_not_lent(vm, tag, write.slot)?;
+        }
         let name = vm.frame_layout(write.frame).slots[write.slot].name;
         let parts: &[&Value] = match write.change {
             Change::Set(value) | Change::Push(value) => &[value],
@@ -257,6 +260,11 @@ impl Host for World {
             Kind::Echo => Ok(Permit::Drop),
             Kind::Private => Ok(Permit::Vary),
             Kind::Prediction if self.run.subject != Some(tag) => Ok(Permit::Drop),
+            _ if (write.initial || self.run.kind == Kind::Prediction)
+                && self.borrower(vm, tag, write.slot).is_some() =>
+            {
+                Ok(Permit::Drop)
+            }
             Kind::Prediction => {
                 self.check_write(vm, tag, write)?;
                 self.frames[tag].keep_base(vm, self.run.is_beat);
@@ -278,6 +286,7 @@ impl Host for World {
         if permit == Permit::Vary {
             return;
         }
+        self.rules.slot_written(vm, frame, slot);
         let is_mode = self.frames[tag].mode_slot == Some(slot as u16);
         if self.audience > 0 {
             self.note_change(vm, tag, slot, is_mode);
@@ -296,6 +305,7 @@ impl Host for World {
     }
 
     fn roots(&self, visit: &mut dyn FnMut(&Value)) {
+        self.rules.roots(visit);
         self.relations.plain_frames().for_each(|frame| visit(&frame.into()));
         self.frames.overlays().for_each(|overlay| overlay.values().for_each(&mut *visit));
     }

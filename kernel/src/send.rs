@@ -1,6 +1,6 @@
-//! `.` sends and forwarded writes: numbered, multicast, predicted on copies, and taken once by the owner.
+//! Inputs, which are `.` sends and forwarded writes: numbered, multicast, predicted on copies, and taken once by the owner.
 
-use goal_lang::{Call, Change, Error, Flow, Frame, Result, Symbol, TaskId, Value, Vm, Write};
+use goal_lang::{Call, Change, Error, Flow, Frame, Result, Symbol, TaskId, Value, Vm};
 use goal_low::{Datum, PeerId};
 
 use crate::clock::Time;
@@ -47,7 +47,7 @@ impl World {
         self.check_reachable(vm, tag)?;
         self.mind_variations(vm, frame);
         self.measure(vm, &args).map_err(|why| why.in_send(vm, method))?;
-        let id = vm.start_send(frame, method, args.as_list().unwrap_or_default(), Some(false))?;
+        let id = self.start_input(vm, frame, method, &args)?;
         let act = (self.audience > 0)
             .then(|| Act::Send { method: vm.symbol_name(method).into(), args: self.pack(vm, &args) });
         let pending = self.issue(vm, tag, act, Deed::Send(method, args));
@@ -177,7 +177,7 @@ impl World {
         Ok(())
     }
 
-    fn check_reachable(&mut self, vm: &Vm, tag: u32) -> Result<()> {
+    pub(crate) fn check_reachable(&mut self, vm: &Vm, tag: u32) -> Result<()> {
         let shared = &self.frames[tag];
         let (owner, unanswered) = (&self.members[shared.owner as usize], shared.unanswered());
         let why = if shared.standing == Standing::Likeness {
@@ -200,7 +200,7 @@ impl World {
     }
 
     /// Numbers an input of this peer's, and sends it to all after the writes that came before it.
-    fn issue(&mut self, vm: &mut Vm, tag: u32, act: Option<Act>, deed: Deed) -> Pending {
+    pub(crate) fn issue(&mut self, vm: &mut Vm, tag: u32, act: Option<Act>, deed: Deed) -> Pending {
         let me = &mut self.members[ME as usize];
         me.inputs += 1;
         let pending = Pending {
@@ -246,7 +246,7 @@ impl World {
     }
 
     /// The owner notes that it has taken an input; a copy keeps it until then.
-    fn record(&mut self, tag: u32, input: Pending) {
+    pub(crate) fn record(&mut self, tag: u32, input: Pending) {
         let shared = &mut self.frames[tag];
         if shared.owner != ME {
             shared.overlay.get_or_insert_default().pending.push_back(input);
@@ -258,60 +258,6 @@ impl World {
             None => shared.taken.push((input.session, input.number)),
         }
         self.have_news(tag, News::Commit);
-    }
-
-    pub(crate) fn not_yours(&self, vm: &Vm, tag: u32, deed: &str) -> Error {
-        let shared = &self.frames[tag];
-        let (name, owner) = (vm.describe(shared.frame), &self.members[shared.owner as usize].name);
-        let error = match shared.owner {
-            ME => Error::new(format!("{name} is shared, so a private run cannot {deed}")),
-            _ => Error::new(format!("{name} belongs to {owner}, so this peer cannot {deed}")),
-        };
-        error.with_hint(format!("use `.` to ask it with one of its methods: `. {name} <- method(...)`"))
-    }
-
-    /// Sends a write to the frame's owner. The caller then makes it here, as a prediction.
-    pub(crate) fn forward(&mut self, vm: &mut Vm, tag: u32, write: &Write<'_>) -> Result<()> {
-        let name = vm.frame_layout(write.frame).slots[write.slot].name;
-        if !self.may_write(ME, tag) {
-            return Err(self.not_yours(
-                vm,
-                tag,
-                &format!("write its `{}`", vm.symbol_name(name).trim_start_matches(['~', '='])),
-            ));
-        }
-        self.check_reachable(vm, tag)?;
-        let old = vm.slots(write.frame)[write.slot].clone();
-        let pack = |value| self.pack(vm, value);
-        let change = match write.change {
-            Change::Set(value) => wire::Change::Set(pack(value)),
-            Change::Push(value) => wire::Change::Push(pack(value)),
-            Change::Pop => wire::Change::Pop,
-            Change::Insert(key, value) => wire::Change::Insert(pack(key), pack(value)),
-            Change::Remove(key) => wire::Change::Remove(pack(key)),
-        };
-        // An axis travels as its index.
-        let path = write.path.iter().map(|step| {
-            step.as_symbol().and_then(Symbol::axis).map_or_else(|| pack(step), |at| Datum::Number(at as f64))
-        });
-        let act = Act::Write {
-            slot: vm.symbol_name(name).into(),
-            seen: self.checksum(vm, [&old]),
-            path: path.collect(),
-            change,
-        };
-        let pending =
-            self.issue(vm, tag, Some(act), Deed::Write(name, write.path.to_vec(), write.change.clone()));
-        self.frames[tag].keep_base(vm, false);
-        self.record(tag, pending);
-        let started = vm.start_daemons(write.frame, write.slot, old);
-        self.queue_task(vm, self.run_for(tag, Kind::Echo), started);
-        Ok(())
-    }
-
-    /// Only a kingdom's author may write its frames from afar.
-    fn may_write(&self, member: u32, tag: u32) -> bool {
-        self.kingdoms[self.frames[tag].kingdom].author == Some(self.members[member as usize].id)
     }
 
     /// Another peer's input: the owner's run, or a copy's prediction.
@@ -342,9 +288,7 @@ impl World {
             // The copy has its result already. With no subject it writes nothing, and only its effects show.
             run.subject.take_if(|_| is_taken);
             let started = match (&pending.deed, &input.act) {
-                (Deed::Send(method, args), _) => {
-                    vm.start_send(frame, *method, args.as_list().unwrap_or_default(), Some(false)).map(Some)
-                }
+                (Deed::Send(method, args), _) => self.start_input(vm, frame, *method, args).map(Some),
                 (Deed::Write(slot, path, change), &Act::Write { seen, .. })
                     if run.kind == Kind::Authority =>
                 {
@@ -361,36 +305,6 @@ impl World {
         let member = &mut self.members[from as usize];
         member.inputs = member.inputs.max(input.number);
         Ok(())
-    }
-
-    fn accept_write(
-        &mut self,
-        vm: &mut Vm,
-        (from, tag): (u32, u32),
-        seen: u64,
-        slot: Symbol,
-        path: &[Value],
-        change: Change,
-    ) -> Result<Option<TaskId>> {
-        let frame = self.frames[tag].frame;
-        let refuse = |vm: &Vm, why| {
-            let error = Error::new(format!(
-                "the write to `{}` of {} was refused: {why}",
-                vm.symbol_name(slot),
-                vm.describe(frame)
-            ));
-            Err(error.with_hint("use `.` to send a method that makes the change at the owner"))
-        };
-        if !self.may_write(from, tag) {
-            return refuse(vm, "only its kingdom's author may write it");
-        }
-        let at = vm.ensure_slot(frame, slot)?;
-        if self.checksum(vm, [&vm.slots(frame)[at]]) != seen {
-            return refuse(vm, "it had changed meanwhile");
-        }
-        let (_, old) = vm.store(self, frame, at, path, change)?;
-        self.index_relations(vm, frame, at);
-        old.map_or(Ok(None), |old| vm.start_daemons(frame, at, old))
     }
 
     fn unpack_deed(&mut self, vm: &mut Vm, from: u32, act: &Act) -> std::result::Result<Deed, Hold> {

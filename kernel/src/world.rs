@@ -6,12 +6,14 @@ use crate::Config;
 use crate::beat::Beats;
 use crate::builtins;
 use crate::clock::{Clock, NEVER, Time};
+use crate::components::Components;
 use crate::frames::Frames;
 use crate::kingdom::Kingdoms;
 use crate::members::Member;
 use crate::outbox::Outbox;
 use crate::publish::Publishing;
 use crate::relations::Relations;
+use crate::rules::Rules;
 use crate::run::Run;
 use crate::scene::Scene;
 use crate::schedule::{Role, Tasks};
@@ -30,6 +32,8 @@ pub(crate) struct World {
 
     pub(crate) frames: Frames,
     pub(crate) relations: Relations,
+    pub(crate) rules: Rules,
+    pub(crate) components: Components,
     pub(crate) kingdoms: Kingdoms,
     /// This peer first, then all that it has met.
     pub(crate) members: Vec<Member>,
@@ -67,6 +71,8 @@ impl World {
             beats: Beats::default(),
             frames: Frames::default(),
             relations: Relations::default(),
+            rules: Rules::default(),
+            components: Components::new(&mut vm),
             kingdoms: Kingdoms::new(&vm),
             members: Vec::new(),
             audience: 0,
@@ -117,6 +123,7 @@ impl World {
             // Before the tasks that were held back fill the queues again.
             self.prompt.has_flooded = self.prompt.has_flooded && self.is_congested();
             self.work(vm);
+            self.keep_rules(vm);
             self.expire_likenesses(vm);
             next = next.min(self.next_turn()).min(self.attend_prompt());
             if self.tasks.has_runnable() || self.tasks.has_held() && !self.is_congested() {
@@ -134,8 +141,8 @@ impl World {
         (next < NEVER).then_some(next)
     }
 
-    /// When the next sleeper or behaviour is due.
+    /// When the next sleeper, behaviour or round of rules is due.
     pub(crate) fn next_turn(&mut self) -> Time {
-        self.tasks.next_due(self.clock.now).min(self.beats.next_due())
+        self.tasks.next_due(self.clock.now).min(self.beats.next_due()).min(self.rules.next_due(self.clock.now))
     }
 }

@@ -4,6 +4,7 @@
 mod support;
 
 mod command_line;
+mod components;
 mod ending;
 mod identity;
 mod lan;
