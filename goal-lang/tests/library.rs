@@ -4,7 +4,8 @@ use goal_lang::{Exit, Space, Value, Vm};
 
 const SLICE: i64 = 1_000;
 
-/// One call on the largest of the values below may overrun its slice by this much.
+/// One call on the largest of the values below may overrun its slice by this much, and by a unit for each item
+/// that it makes.
 const OVERRUN: i64 = 2_000_000;
 
 /// Lists of values by kind, so that a call can be given several of one.
@@ -16,7 +17,7 @@ fn _awkward() {
   return [
     [0, -0, 1, 2, 3, -1, -2, 0.5, 36, 64, 1e-320, 1e8, 4294967296, 9007199254740992, -1e19, 1e308, inf, -inf, nan],
     ["", " ", "x", "é", "a名\u{301} ß\r\nΣ", "%", "%s", "%0,999.999f%%", "%.1q", "%-9x", "$", "$1é", "$0$$", "(", "x*", "",
-      "(?i)(\\b|é)|(?-u:\\B)", "[1, \{\"a\": 1e999}]", "in-out-back", "NFKD", repeat("é ", 50)],
+      "(?i)(\\b|é)|(?-u:\\B)", "[1, \{\"a\": 1e999}]", "[\{\"a\": null}, -0]", "in-out-back", "NFKD", repeat("é ", 50)],
     [[], [0], [nil], [[]], [1, 2], [0, 0, 0], [0, 1, 0], [0, -1, 0], [nan, inf, -inf], [1e308, 1e308, 1e-320], [1, "a", nil],
       [[1, 2], [3]], [[1, 2], [3, nil]], [[0, 0, 0], [1, 1, 1]], [255, 1114112, -1], ["", "é"], 0..300, deep, doubled, [apply, []]],
     [[:], ["a": deep], [1: nil, [1, 2]: doubled, nan: 1]],
@@ -68,7 +69,10 @@ fn awkward_arguments_neither_panic_nor_hold_the_machine() {
         let least = most - usage.usage.matches(['?', '.']).count().min(most - 1);
         // Half the calls use kinds that have worked before, and so get past the checks.
         let mut worked: Vec<Vec<usize>> = Vec::new();
-        for _ in 0..1_500 {
+        for round in 0..20_000 {
+            if round > 1_500 && !worked.is_empty() {
+                break;
+            }
             let usual = rng.usize(..3);
             let fresh = (0..rng.usize(least..=most))
                 .map(|_| if rng.bool() { usual } else { rng.usize(..kinds.len()) });
@@ -76,7 +80,8 @@ fn awkward_arguments_neither_panic_nor_hold_the_machine() {
             let shape = rng.choice(&worked).filter(|_| rng.bool()).cloned().unwrap_or(fresh);
             let args: Value = shape.iter().map(|&kind| rng.choice(kinds[kind]).unwrap().clone()).collect();
             let (result, overrun) = run(&mut vm, "_call", &[function.clone(), args.clone()]);
-            assert!(overrun < OVERRUN, "{name} of {} overran by {overrun}", vm.excerpt(&args, 200));
+            let made = result.as_ref().ok().and_then(Value::as_list).map_or(0, <[Value]>::len) as i64;
+            assert!(overrun < OVERRUN + made, "{name} of {} overran by {overrun}", vm.excerpt(&args, 200));
             if result.is_ok() && !worked.contains(&shape) {
                 worked.push(shape);
             }

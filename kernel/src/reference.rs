@@ -50,10 +50,7 @@ const LIMITS: &[(&str, usize)] = &[
     ("nesting in one", limits::MAX_PATTERN_DEPTH as usize),
     ("bytes of one, compiled", limits::MAX_PATTERN_MEMORY),
     ("classes in one that has `(?i)`", limits::MAX_CASELESS_CLASSES),
-    (
-        "steps of one call: bytes read, times the size of the pattern. With `\\b` and text beyond ASCII, each search counts the whole rest",
-        limits::MAX_PATTERN_STEPS,
-    ),
+    ("steps of one call: bytes read, times the size of the pattern", limits::MAX_PATTERN_STEPS),
     ("points of a Bezier curve; numbers in a point of any curve", limits::MAX_CURVE),
     ("octaves of noise", limits::MAX_OCTAVES),
     ("width, or decimals, of a field of `format`", limits::MAX_FIELD),

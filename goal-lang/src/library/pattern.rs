@@ -10,7 +10,7 @@ use std::rc::Rc;
 use regex_automata::Input;
 use regex_automata::hybrid::dfa::{self, DFA};
 use regex_automata::nfa::thompson::pikevm::{self, PikeVM};
-use regex_automata::nfa::thompson::{self, NFA};
+use regex_automata::nfa::thompson::{self, NFA, State};
 use regex_automata::util::captures::Captures;
 use regex_syntax::hir::{Hir, HirKind};
 
@@ -38,6 +38,8 @@ struct Pattern {
     caches: RefCell<(dfa::Cache, pikevm::Cache)>,
     /// The steps that one byte may take.
     weight: usize,
+    /// The bytes that some part of it can match.
+    takes: [bool; 256],
 }
 
 impl Pattern {
@@ -75,6 +77,7 @@ impl Pattern {
         }
         let config = DFA::config().unicode_word_boundary(true).skip_cache_capacity_check(true);
         let ends = DFA::builder().configure(config).build_from_nfa(nfa.clone()).map_err(|_| too_large())?;
+        let takes = bytes_taken(&nfa);
         let groups = PikeVM::new_from_nfa(nfa).map_err(|cause| cause.to_string())?;
         let caches = RefCell::new((ends.create_cache(), groups.create_cache()));
         Ok(Self {
@@ -82,6 +85,7 @@ impl Pattern {
             ends,
             groups,
             caches,
+            takes,
             weight: size(&tree).saturating_mul(1 + slots / 32),
         })
     }
@@ -104,6 +108,21 @@ impl Pattern {
         let is_match = self.ends.next_eoi_state(cache, state).ok()?.is_match();
         Some((if is_match { Some(input.end()) } else { end }, rest.len()))
     }
+}
+
+fn bytes_taken(nfa: &NFA) -> [bool; 256] {
+    let mut takes = [false; 256];
+    for state in nfa.states() {
+        let transitions = match state {
+            // Only the loop that looks for a place to start takes every byte.
+            State::ByteRange { trans } if (trans.start, trans.end) != (0, 255) => std::slice::from_ref(trans),
+            State::Sparse(sparse) => &sparse.transitions,
+            State::Dense(_) => return [true; 256],
+            _ => continue,
+        };
+        transitions.iter().for_each(|it| takes[it.start.into()..=it.end.into()].fill(true));
+    }
+    takes
 }
 
 /// No fewer than the classes that the parser will fold.
@@ -178,24 +197,37 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
+    /// Fills in the first match from here on, and gives the end of the part that was searched.
+    fn search(&mut self, call: &mut Call<'_>, found: &mut Captures) -> Result<usize> {
+        let (pattern, text, from) = (self.pattern.clone(), self.text, self.from);
+        let input = Input::new(text).range(from..);
+        let steps = |read: usize| (read + 1).saturating_mul(pattern.weight).saturating_add(SEARCH);
+        let mut groups = |end| {
+            let cache = &mut pattern.caches.borrow_mut().1;
+            pattern.groups.search(cache, &input.clone().range(from..end), found);
+            found.get_match().map_or(end, |it| it.end())
+        };
+        if let Some((end, read)) = pattern.end(&input, MAX_PATTERN_STEPS / pattern.weight) {
+            self.spend(call, steps(read))?;
+            return Ok(end.map_or(text.len(), groups));
+        }
+        // The Pike VM works alone. It may read all the rest, but past a match only as far as it takes bytes.
+        if steps(text.len() - from) > MAX_PATTERN_STEPS {
+            self.spend(call, steps(text.len() - from))?;
+        }
+        let end = groups(text.len());
+        let beyond = text.as_bytes()[end..].iter().take_while(|&&byte| pattern.takes[usize::from(byte)]);
+        self.spend(call, steps(end - from + beyond.count()))?;
+        Ok(end)
+    }
+
     /// An empty match right after another match does not count.
     pub(super) fn next(&mut self, call: &mut Call<'_>) -> Result<Option<Captures>> {
-        let pattern = self.pattern.clone();
-        let mut found = pattern.groups.create_captures();
         while self.from <= self.text.len() {
-            let input = Input::new(self.text).range(self.from..);
-            let unknown = (Some(self.text.len()), self.text.len() - self.from);
-            let (end, read) = pattern.end(&input, MAX_PATTERN_STEPS / pattern.weight).unwrap_or(unknown);
-            self.spend(call, (read + 1).saturating_mul(pattern.weight).saturating_add(SEARCH))?;
-            let Some(end) = end else { break };
-            pattern.groups.search(
-                &mut pattern.caches.borrow_mut().1,
-                &input.range(self.from..end),
-                &mut found,
-            );
-            // With none, the DFA was unsure, or its match was empty and within a character.
+            let mut found = self.pattern.groups.create_captures();
+            self.from = self.search(call, &mut found)?;
+            // With none, the text has ended, or the DFA's match was empty and within a character.
             let matched = found.get_match();
-            self.from = end.min(matched.map_or(end, |it| it.end()));
             if matched.is_none_or(|it| it.is_empty()) {
                 self.from = self.text.ceil_char_boundary(self.from + 1).max(self.from + 1);
             }
