@@ -30,11 +30,12 @@ pub fn exec(source: Source, Exec { ticks, color, sliver }: Exec, term: &mut (dyn
     let end = ticks.map_or(NEVER - 1, |ticks| ticks.saturating_mul(TICK).min(NEVER - 1));
     loop {
         let slices = world.work(&mut vm);
+        world.keep_rules(&mut vm);
         while let Some(Post::Term(closure)) = world.out.poll() {
             closure(term);
             world.out.acknowledge(Module::Term, 1);
         }
-        if ticks.is_none() && world.tasks.is_empty() {
+        if ticks.is_none() && world.tasks.is_empty() && !world.rules.is_busy() {
             break;
         }
         // The clock stands while anything that is due now has not had its first slice.

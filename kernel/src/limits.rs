@@ -76,3 +76,26 @@ pub(crate) const ALONE: Time = SECOND;
 
 /// Metres between the origins of kingdoms that place themselves.
 pub(crate) const PLOT: f64 = 64.0;
+
+/// Clauses of one pattern, those within a `not` too. A search keeps a bit for each, and for each term.
+pub(crate) const MAX_CLAUSES: usize = 32;
+
+/// Values in the matches of one query, and in those of all rules together: room for four variables over a
+/// million frames, and a bound on what a product of unrelated clauses can take.
+pub(crate) const MAX_MATCHED: usize = 1 << 22;
+
+/// Fuel of one query, or of one rule for one change: a few seconds. Rules are kept in turn, so one that
+/// never ended would silence the rest.
+pub(crate) const MAX_SEARCH: i64 = 1 << 30;
+
+/// Rules of one peer.
+pub(crate) const MAX_RULES: usize = 100_000;
+
+/// Classes, slots and relations that a peer's rules may mention, and that its queries keep indexed. Each
+/// costs memory for every frame that has it, and a look whenever a frame comes or goes.
+pub(crate) const MAX_INDEXES: usize = 256;
+
+/// The changes and firings in one tick after which no new round of rules begins until the next, and how
+/// many a round counts for by itself. Rules that feed each other so run 200 deep a tick, and no deeper.
+pub(crate) const ROUNDS_ALLOWANCE: usize = 20_000;
+pub(crate) const ROUND_COST: usize = 100;

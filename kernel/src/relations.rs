@@ -23,6 +23,11 @@ impl Relations {
         self.plain.iter().copied()
     }
 
+    /// The frames that may be related to `target` by the hidden `slot`.
+    pub(crate) fn subjects(&self, target: Frame, slot: Symbol) -> Option<&OrderedSet<Frame>> {
+        self.subjects.get(&target)?.get(&slot)
+    }
+
     fn add(&mut self, subject: Frame, slot: Symbol, target: Frame) {
         self.subjects.entry(target).or_default().entry(slot).or_default().insert(subject);
     }
@@ -39,9 +44,15 @@ impl Relations {
     }
 }
 
+/// The hidden slot that holds a relation.
+pub(crate) fn slot_for(vm: &mut Vm, relation: &str) -> Symbol {
+    vm.symbol(&[PREFIX, relation].concat())
+}
+
 fn hidden_slot(call: &mut Call<'_>) -> Result<Symbol> {
     call.symbol(1)?;
-    Ok(call.vm.symbol(&[PREFIX, call.text(1)?].concat()))
+    let relation = call.text(1)?;
+    Ok(slot_for(call.vm, relation))
 }
 
 /// The targets of a frame, as the caller sees them.
@@ -65,6 +76,7 @@ impl World {
         let stamp = self.relations.last_stamp.into();
         call.vm.store(self, subject, at, &[], Change::Insert(target.into(), stamp))?;
         self.relations.add(subject, slot, target);
+        self.rules.relation_changed(subject, slot, target);
         if call.vm.tag(subject).is_none() {
             self.relations.plain.insert(subject);
         }
@@ -81,6 +93,7 @@ impl World {
         };
         let vm = &mut *call.vm;
         vm.store(self, subject, at, &[], Change::Remove(target.into()))?;
+        self.rules.relation_changed(subject, slot, target);
         let is_final = self.run.kind == Kind::Authority && vm.variations(subject).is_empty();
         if is_final && vm.tag(subject).is_none_or(|tag| self.frames[tag].owner == ME) {
             self.relations.remove(subject, slot, target);
@@ -104,7 +117,7 @@ impl World {
 
     pub(crate) fn related_to(&mut self, call: &mut Call<'_>) -> Result<Value> {
         let (target, slot) = (call.frame(0)?, hidden_slot(call)?);
-        let subjects = self.relations.subjects.get(&target).and_then(|slots| slots.get(&slot));
+        let subjects = self.relations.subjects(target, slot);
         let stamped =
             |&subject: &Frame| Some((targets(call, subject, slot)?.get(call.arg(0))?.as_number()?, subject));
         let mut found: Vec<_> = subjects.into_iter().flatten().filter_map(stamped).collect();
@@ -117,6 +130,7 @@ impl World {
 
     /// A slot has come from elsewhere.
     pub(crate) fn index_relations(&mut self, vm: &Vm, subject: Frame, at: usize) {
+        self.rules.slot_replaced(vm, subject, at);
         let Some((slot, targets)) =
             vm.frame_layout(subject).slots.get(at).zip(vm.slots(subject).get(at).and_then(Value::as_map))
         else {
@@ -146,6 +160,7 @@ impl World {
         for (slot, subject) in
             slots.into_iter().flat_map(|(slot, subjects)| subjects.into_iter().map(move |it| (slot, it)))
         {
+            self.rules.relation_changed(subject, slot, frame);
             let is_mine = vm.tag(subject).is_none_or(|tag| self.frames[tag].owner == ME);
             if let Some(at) = vm.living(subject).ok().and_then(|layout| layout.slot(slot)).filter(|_| is_mine)
             {

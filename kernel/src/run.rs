@@ -125,11 +125,14 @@ impl World {
         }
     }
 
-    /// Refuses what cannot stand in a shared slot, and any write to one that is lent.
+    /// Refuses what cannot stand in a shared slot, and a write to one that is another aspect's.
     #[inline]
     fn check_write(&mut self, vm: &mut Vm, tag: u32, write: &Write<'_>) -> Result<()> {
         if !self.frames[tag].lent.is_empty() {
             self.check_not_lent(vm, tag, write.slot)?;
+        }
+        if self.run.subject.is_some_and(|subject| subject != tag) {
+            self.check_aspect(vm, write.frame, write.slot)?;
         }
         let name = vm.frame_layout(write.frame).slots[write.slot].name;
         let parts: &[&Value] = match write.change {

@@ -130,6 +130,7 @@ macro_rules! topics {
 
 topics!(text, values, places, statements, functions, frames, daemons, time, imports, collector, components, limits);
 topics!(library);
+topics!(rules);
 
 #[test]
 fn messages() {
