@@ -33,9 +33,12 @@ pub(crate) const BUILTINS: Builtins = &[
         world.note(call.vm, call.frame(0)?, call.text(1)?, call.arg(2).clone()).map(|()| Value::NIL)
     })),
     ("", "_settle(frame)", "", Steers(|world, call| {
-        react(world, call, &prelude(call.vm, "_follow-notes"), call.args())
+        react(world, call, &prelude(call.vm, "_follow-notes"), call.args(), None)
     })),
-    ("", "_react(body)", "", Steers(|world, call| react(world, call, call.arg(0), &[]))),
+    ("", "_react(body, subject?)", "", Steers(|world, call| {
+        let subject = world.held(call.vm, call.arg(1));
+        react(world, call, call.arg(0), &[], subject)
+    })),
     ("", "_handle-publicly(frame, event, args)", "", Steers(|world, call| {
         let (frame, event) = (call.frame(0)?, call.symbol(1)?);
         if world.run.is_replay {
@@ -125,11 +128,17 @@ fn may_note(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
 }
 
 /// Calls a function before the caller goes on, with this peer's authority whatever the caller's run.
-fn react(world: &mut World, call: &mut Call<'_>, function: &Value, args: &[Value]) -> Result<Flow> {
+fn react(
+    world: &mut World,
+    call: &mut Call<'_>,
+    function: &Value,
+    args: &[Value],
+    subject: Option<u32>,
+) -> Result<Flow> {
     if world.run.is_replay {
         return Ok(Flow::Return(Value::NIL));
     }
-    let run = Run { recurs: true, ..world.run_within(world.own_run(world.run.kingdom))? };
+    let run = Run { subject, recurs: true, ..world.run_within(world.own_run(world.run.kingdom))? };
     let id = call.vm.start(function, args)?;
     Ok(world.run_first(call, id, run))
 }

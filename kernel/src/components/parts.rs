@@ -2,7 +2,7 @@
 
 use goal_lang::{Birth, Call, Error, Flow, Frame, Host, Result, Space, Value, Vm};
 
-use super::noted;
+use super::{NOTES, name_after, noted};
 use crate::run::Run;
 use crate::world::World;
 
@@ -52,10 +52,29 @@ impl World {
         noted(vm, part, self.components.link, "entity")?.as_frame()
     }
 
-    /// A part's entity and its component.
+    fn component_of(&self, vm: &Vm, part: Frame) -> Option<Frame> {
+        noted(vm, part, self.components.link, "grant")?.as_list()?.first()?.as_frame()
+    }
+
     fn holders(&self, vm: &Vm, part: Frame) -> Vec<Frame> {
-        let grant = noted(vm, part, self.components.link, "grant").and_then(Value::as_list);
-        self.entity_of(vm, part).into_iter().chain(grant.and_then(|it| it.first()?.as_frame())).collect()
+        self.entity_of(vm, part).into_iter().chain(self.component_of(vm, part)).collect()
+    }
+
+    /// Refuses a part's write to its entity or to another component's part, even where this peer owns both, so
+    /// that a component which works beside them works on another peer too.
+    pub(crate) fn check_aspect(&self, vm: &Vm, frame: Frame, slot: usize) -> Result<()> {
+        let writer = self.run.subject.filter(|_| self.components.in_use).map(|tag| self.frames[tag].frame);
+        let Some((part, entity)) = writer.and_then(|part| Some((part, self.entity_of(vm, part)?))) else {
+            return Ok(());
+        };
+        let is_rival = self.component_of(vm, frame).is_some_and(|it| Some(it) != self.component_of(vm, part));
+        if frame != entity && !is_rival || name_after(vm, frame, slot, NOTES).is_some() {
+            return Ok(());
+        }
+        let name = vm.symbol_name(vm.frame_layout(frame).slots[slot].name).trim_start_matches(['~', '=']);
+        let (part, frame) = (vm.describe(part), vm.describe(frame));
+        Err(Error::new(format!("{part} is a part, so it cannot write `{name}` of {frame}"))
+            .with_hint("have its component provide that slot, or send a method with `.`"))
     }
 
     pub(super) fn end_part(&mut self, vm: &mut Vm, part: Frame) {
