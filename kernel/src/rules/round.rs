@@ -197,7 +197,7 @@ impl Rules {
 }
 
 impl World {
-    /// Works on the rules for a step's fuel at most. No task may be running.
+    /// Works on the rules for about a step's fuel. No task may be running.
     pub(crate) fn keep_rules(&mut self, vm: &mut Vm) {
         if !self.rules.queries.is_empty() {
             self.drop_orphan_queries();
