@@ -8,9 +8,13 @@ mod support;
 mod broadcast;
 mod footprint;
 mod frames;
+mod lua;
+mod rules;
 mod samples;
+mod scale;
 mod table;
 mod terminal;
+mod usage;
 
 use std::env;
 use std::process::ExitCode;
@@ -19,21 +23,31 @@ use crate::table::Table;
 
 type Subject = (&'static str, fn(&Table));
 
-const SUBJECTS: [Subject; 5] = [
+/// Those that read a child's peak memory come first: Linux counts its parent's into it.
+const SUBJECTS: &[Subject] = &[
+    ("tasks", scale::measure_tasks),
+    ("behaviours", scale::measure_behaviours),
+    ("compiler", scale::measure_compiler),
     ("broadcast", broadcast::measure),
     ("terminal", terminal::measure),
     ("frames", frames::measure),
     ("start", footprint::measure_start),
     ("idle", footprint::measure_idle),
+    ("lua", lua::measure),
+    ("collector", scale::measure_collector),
+    ("rules", rules::measure),
 ];
 
 fn main() -> ExitCode {
     // Cargo passes flags of its own.
     let filters: Vec<_> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_wanted = |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
-    let subjects: Vec<_> = SUBJECTS.into_iter().filter(|(name, _)| is_wanted(name)).collect();
+    let subjects: Vec<_> = SUBJECTS.iter().copied().filter(|(name, _)| is_wanted(name)).collect();
     if subjects.is_empty() {
-        eprintln!("no such subject; there are: {}", SUBJECTS.map(|(name, _)| name).join(", "));
+        eprintln!(
+            "no such subject; there are: {}",
+            SUBJECTS.iter().map(|it| it.0).collect::<Vec<_>>().join(", ")
+        );
         return ExitCode::FAILURE;
     }
     table::print_head();

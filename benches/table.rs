@@ -15,13 +15,21 @@ pub(crate) struct Table {
 impl Table {
     /// `limit` is the target: the most that `value` should be.
     pub(crate) fn row(&self, figure: &str, value: f64, unit: &str, limit: Option<f64>) {
+        self.print(figure, value, unit, limit.map(|limit| (limit, value <= limit)));
+    }
+
+    pub(crate) fn row_at_least(&self, figure: &str, value: f64, unit: &str, least: f64) {
+        self.print(figure, value, unit, Some((least, value >= least)));
+    }
+
+    fn print(&self, figure: &str, value: f64, unit: &str, target: Option<(f64, bool)>) {
         let target =
-            limit.map(|limit| format!("{limit} {unit}: {}", if value <= limit { "met" } else { "MISSED" }));
+            target.map(|(limit, met)| format!("{limit} {unit}: {}", if met { "met" } else { "MISSED" }));
         let decimals = if value < 10.0 { 3 } else { 1 };
         print_row(
             self.subject,
             figure,
-            &format!("{value:.decimals$} {unit:<2}"),
+            &format!("{value:.decimals$} {unit:<3}"),
             &target.unwrap_or_default(),
         );
     }

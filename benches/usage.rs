@@ -1,0 +1,46 @@
+//! What one run of a program costs, by the operating system's count.
+
+use std::io;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use wait4::Wait4;
+
+use crate::support::ORBI;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Usage {
+    pub(crate) cpu_seconds: f64,
+    pub(crate) peak_mib: f64,
+}
+
+/// Runs `command` to its end. A run that does not print `expected` has measured nothing, and panics.
+pub(crate) fn of(command: &mut Command, expected: &str) -> Usage {
+    let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn();
+    let mut child =
+        child.unwrap_or_else(|error| panic!("cannot start {command:?}: {error}; scripts/bench installs it"));
+    let printed = io::read_to_string(child.stdout.take().unwrap()).unwrap();
+    let ended = child.wait4().unwrap();
+    assert!(
+        ended.status.success() && printed.trim() == expected,
+        "{command:?} printed {printed:?}, not {expected:?}"
+    );
+    let cpu_seconds = (ended.rusage.utime + ended.rusage.stime).as_secs_f64();
+    Usage { cpu_seconds, peak_mib: ended.rusage.maxrss as f64 / f64::from(1 << 20) }
+}
+
+pub(crate) fn exec(path: &Path) -> Command {
+    let mut command = Command::new(ORBI);
+    command.arg("exec").arg(path);
+    command
+}
+
+/// The least of a few runs of `orbi exec` on `source`.
+pub(crate) fn of_source(source: &str, flags: &[&str], expected: &str) -> Usage {
+    const RUNS: usize = 3;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("subject.goal");
+    std::fs::write(&path, source).unwrap();
+    let runs = (0..RUNS).map(|_| of(exec(&path).args(flags), expected));
+    runs.min_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds)).unwrap()
+}
