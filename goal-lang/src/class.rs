@@ -55,9 +55,14 @@ pub(crate) enum Initial {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Type {
-    /// One of `type-of`'s names.
-    Plain(&'static str),
     Number,
+    Bool,
+    Text,
+    List,
+    Map,
+    Function,
+    Class,
+    Frame,
     /// A list of three numbers.
     Vector,
     Instance(Class),
@@ -141,15 +146,20 @@ impl Layout {
 }
 
 impl Type {
-    pub(crate) const NAMES: [&str; 9] =
-        ["number", "vector", "string", "bool", "list", "map", "function", "class", "frame"];
+    pub(crate) const NAMED: [(&str, Self); 9] = [
+        ("number", Self::Number),
+        ("vector", Self::Vector),
+        ("string", Self::Text),
+        ("bool", Self::Bool),
+        ("list", Self::List),
+        ("map", Self::Map),
+        ("function", Self::Function),
+        ("class", Self::Class),
+        ("frame", Self::Frame),
+    ];
 
     pub(crate) fn named(name: &str) -> Option<Self> {
-        match name {
-            "number" => Some(Self::Number),
-            "vector" => Some(Self::Vector),
-            _ => Self::NAMES.into_iter().find(|known| *known == name).map(Self::Plain),
-        }
+        Self::NAMED.into_iter().find(|it| it.0 == name).map(|it| it.1)
     }
 
     /// The default of a slot that states none. Types that start as `nil` may always hold it.
@@ -157,10 +167,10 @@ impl Type {
         match self {
             Self::Number => 0.0.into(),
             Self::Vector => [0.0; 3].into(),
-            Self::Plain("string") => "".into(),
-            Self::Plain("bool") => false.into(),
-            Self::Plain("list") => Items::new().into(),
-            Self::Plain("map") => Map::default().into(),
+            Self::Text => "".into(),
+            Self::Bool => false.into(),
+            Self::List => Items::new().into(),
+            Self::Map => Map::default().into(),
             _ => Value::NIL,
         }
     }
@@ -198,8 +208,14 @@ impl Vm {
         match kind {
             Type::Number => value.as_number().is_some(),
             Type::Vector => value.as_vector().is_some(),
-            _ if value.is_nil() => kind.zero().is_nil(),
-            Type::Plain(name) => value.type_name() == name,
+            Type::Bool => value.as_bool().is_some(),
+            Type::Text => value.as_text().is_some(),
+            Type::List => value.as_list().is_some(),
+            Type::Map => value.as_map().is_some(),
+            _ if value.is_nil() => true,
+            Type::Function => value.type_name() == "function",
+            Type::Class => value.as_class().is_some(),
+            Type::Frame => value.as_frame().is_some(),
             // A frame that this peer does not hold yet gets the benefit of the doubt.
             Type::Instance(class) => value
                 .as_frame()
@@ -218,13 +234,12 @@ impl Vm {
     #[cold]
     fn misfit(&self, slot: Symbol, kind: Type, value: &Value) -> Error {
         let wanted = match kind {
-            Type::Number => "a number".into(),
             Type::Vector => "a vector of three numbers".into(),
-            Type::Plain(name) => format!("a {name}"),
             Type::Instance(class) => match self.classes.get(class.0 as usize) {
                 Some(data) => format!("a frame of class {}", data.decl.name),
                 None => "a frame".into(),
             },
+            _ => format!("a {}", Type::NAMED.into_iter().find(|it| it.1 == kind).map_or("", |it| it.0)),
         };
         Error::new(format!("slot `{}` holds {wanted}, not {}", self.symbol_name(slot), self.brief(value)))
     }

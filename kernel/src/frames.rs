@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Index, IndexMut};
 
-use goal_lang::{Class, Error, FastMap, Frame, OrderedSet, Reshaped, Result, Vm};
+use goal_lang::{Class, Error, FastMap, Frame, Host, OrderedSet, Reshaped, Result, Vm};
 use goal_low::FrameId;
 
 use crate::clock::{Time, tick_of};
@@ -283,6 +283,13 @@ impl World {
 
     /// A frame's class has changed under it.
     pub(crate) fn follow_class(&mut self, vm: &mut Vm, Reshaped { frame, old, unset, misfits }: Reshaped) {
+        if vm.tag(frame).is_none() && !vm.frame_layout(frame).behaviours.is_empty() {
+            let run = self.own_run(0);
+            let interrupted = std::mem::replace(&mut self.run, run);
+            // It cannot fail for a frame that exists already.
+            let _ = self.animate(vm, frame, vm.class_space(vm.declared_class(frame)));
+            self.run = interrupted;
+        }
         let tag = vm.tag(frame).filter(|&tag| self.frames[tag].is_present());
         let is_copy = tag.is_some_and(|tag| self.frames[tag].owner != ME);
         for (slot, value) in misfits.iter().filter(|_| !is_copy) {

@@ -274,6 +274,9 @@ impl Host for World {
                 Ok(Permit::Apply)
             }
             Kind::Authority if is_mine && !is_likeness => {
+                if shared.is_wholly_mine() && self.open_runs().next().is_some() {
+                    vm.trust(write.frame);
+                }
                 self.check_write(vm, tag, write).map(|()| Permit::Apply)
             }
             Kind::Authority => {

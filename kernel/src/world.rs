@@ -143,6 +143,9 @@ impl World {
 
     /// When the next sleeper, behaviour or round of rules is due.
     pub(crate) fn next_turn(&mut self) -> Time {
-        self.tasks.next_due(self.clock.now).min(self.beats.next_due()).min(self.rules.next_due(self.clock.now))
+        self.tasks
+            .next_due(self.clock.now)
+            .min(self.beats.next_due())
+            .min(self.rules.next_due(self.clock.now))
     }
 }

@@ -128,7 +128,10 @@ macro_rules! topics {
     };
 }
 
-topics!(text, values, places, statements, functions, frames, daemons, time, imports, collector, components, limits);
+topics!(
+    text, values, places, statements, functions, frames, daemons, time, imports, collector, components,
+    limits
+);
 topics!(library);
 topics!(rules);
 

@@ -206,7 +206,7 @@ impl Compiler<'_> {
         if path.kingdom.is_none()
             && self.find_global(name, false).is_none_or(|global| !matches!(self.kind(global), Kind::Class(_)))
         {
-            let hint = format!("a type is a class, or one of: {}", Type::NAMES.join(", "));
+            let hint = format!("a type is a class, or one of: {}", Type::NAMED.map(|it| it.0).join(", "));
             self.fail(name.span, Error::new(format!("unknown type `{}`", name.text)).with_hint(hint));
             return None;
         }

@@ -62,7 +62,7 @@ impl Compiler<'_> {
             ExprKind::Nil | ExprKind::Error => Value::NIL,
             ExprKind::Bool(truth) => (*truth).into(),
             ExprKind::Number(number) => (*number).into(),
-            ExprKind::Text(text) => text.as_str().into(),
+            ExprKind::Text(text) => self.text(text),
             ExprKind::List(items) => {
                 items.iter().map(|item| self.constant(item)).collect::<Option<Items>>()?.into()
             }
@@ -93,6 +93,14 @@ impl Compiler<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// Equal literals are one string, so that comparing them is comparing addresses.
+    fn text(&mut self, text: &str) -> Value {
+        self.texts
+            .get(text)
+            .cloned()
+            .unwrap_or_else(|| self.texts.entry(text.into()).or_insert(text.into()).clone())
     }
 
     pub(super) fn number(&mut self, expr: &Expr) -> Option<f64> {
@@ -270,7 +278,14 @@ impl Compiler<'_> {
     }
 
     fn map(&mut self, entries: &[(Expr, Expr)], to: Option<R>, span: Span) -> R {
-        let variable = self.constant_to(Map::default().into(), None, span);
+        // Copying a map that has the keys already is quicker than growing one.
+        let mut template = Map::default();
+        for (key, _) in entries {
+            if self.constant(key).is_none_or(|key| template.insert(&key, Value::NIL).is_err()) {
+                break;
+            }
+        }
+        let variable = self.constant_to(template.into(), None, span);
         for (key, value) in entries {
             let mark = self.function.free;
             let (index, value) = (self.operand_before(key, value), self.operand(value));

@@ -123,6 +123,7 @@ struct Compiler<'a> {
     objects: Vec<(Global, Class)>,
     /// Where each name was declared, and what it replaced.
     declared: FastMap<Global, (Place, Option<Binding>)>,
+    texts: FastMap<String, Value>,
     has_functions: bool,
     errors: Vec<Error>,
 }
@@ -153,6 +154,7 @@ impl Vm {
             values: Vec::new(),
             objects: Vec::new(),
             declared: FastMap::default(),
+            texts: FastMap::default(),
             has_functions: false,
             errors: Vec::new(),
         };
@@ -238,6 +240,10 @@ impl Compiler<'_> {
             let error = Error::new(format!("`{}` is declared twice", name.text))
                 .with_hint(format!("the first is at {first}"));
             return self.fail(name.span, error);
+        }
+        // Two parts of the library that chose one hidden name would break each other unseen.
+        if known.is_some() && self.load.space == Space::LIBRARY {
+            return self.fail(name.span, Error::new(format!("the library already has `{}`", name.text)));
         }
         let replaced = known.map(|global| self.vm.bindings[global.0 as usize].clone());
         let global = self.vm.declare(self.load.space, &name.text, kind, help);

@@ -147,7 +147,9 @@ impl Compiler<'_> {
                     return None;
                 }
                 let errors = self.errors.len();
-let Some(space) = self.find_space(kingdom) else { return (self.errors.len() > errors).then_some(None) };
+                let Some(space) = self.find_space(kingdom) else {
+                    return (self.errors.len() > errors).then_some(None);
+                };
                 Some(self.member_of(space, kingdom, name))
             }
             _ => None,

@@ -4,15 +4,22 @@ use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
 
-use super::{Value, View, check_items};
+use super::{Value, View, check_items, whole};
 use crate::error::{Error, Result};
 use crate::limits::MAX_KEY;
+
+/// Up to this many entries are searched one by one, so that a record needs no index.
+const SMALL: usize = 8;
+
+const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 
 #[derive(Clone, Default)]
 pub struct Map {
     /// In insertion order. A removed entry's key is unset, until there are enough of them to pack.
     entries: Vec<Entry>,
+    /// Empty while there are no more than `SMALL` entries.
     index: HashTable<u32>,
+    len: usize,
     /// Entries before this one are all removed, so that a map used as a queue finds its head at once.
     first: usize,
 }
@@ -26,15 +33,18 @@ struct Entry {
 
 impl Map {
     pub fn len(&self) -> usize {
-        self.index.len()
+        self.len
     }
 
     pub fn is_empty(&self) -> bool {
-        self.index.is_empty()
+        self.len == 0
     }
 
     #[inline]
     fn position(&self, hash: u64, key: &Value) -> Option<usize> {
+        if self.entries.len() <= SMALL {
+            return self.entries.iter().position(|entry| entry.matches(hash, key));
+        }
         self.index.find(hash, |&at| self.entries[at as usize].matches(hash, key)).map(|&at| at as usize)
     }
 
@@ -62,22 +72,30 @@ impl Map {
         check_items(self.len() + 1)?;
         let entries = &mut self.entries;
         entries.push(Entry { hash, key: key.clone(), value });
-        self.index.insert_unique(hash, entries.len() as u32 - 1, |&at| entries[at as usize].hash);
+        self.len += 1;
+        if entries.len() == SMALL + 1 {
+            self.pack();
+        } else if entries.len() > SMALL {
+            self.index.insert_unique(hash, entries.len() as u32 - 1, |&at| entries[at as usize].hash);
+        }
         Ok(None)
     }
 
     pub fn remove(&mut self, key: &Value) -> Option<Value> {
         let hash = hash_key(key)?;
+        let at = self.position(hash, key)?;
+        if let Ok(indexed) = self.index.find_entry(hash, |&it| it as usize == at) {
+            indexed.remove();
+        }
+        self.len -= 1;
         let entries = &mut self.entries;
-        let (at, _) =
-            self.index.find_entry(hash, |&at| entries[at as usize].matches(hash, key)).ok()?.remove();
-        let entry = &mut entries[at as usize];
+        let entry = &mut entries[at];
         entry.key = Value::UNSET;
         let value = std::mem::take(&mut entry.value);
         while entries.get(self.first).is_some_and(|entry| entry.key.is_unset()) {
             self.first += 1;
         }
-        if entries.len() > 2 * self.index.len() + 8 {
+        if entries.len() > 2 * self.len + SMALL {
             self.pack();
         }
         Some(value)
@@ -87,8 +105,9 @@ impl Map {
         let entries = &mut self.entries;
         entries.retain(|entry| !entry.key.is_unset());
         self.first = 0;
-        self.index = HashTable::with_capacity(entries.len());
-        for (at, entry) in entries.iter().enumerate() {
+        let indexed = if entries.len() > SMALL { &entries[..] } else { &[] };
+        self.index = HashTable::with_capacity(indexed.len());
+        for (at, entry) in indexed.iter().enumerate() {
             self.index.insert_unique(entry.hash, at as u32, |&at| entries[at as usize].hash);
         }
     }
@@ -135,19 +154,27 @@ fn same_key(a: &Value, b: &Value) -> bool {
 
 #[inline]
 fn hash_key(key: &Value) -> Option<u64> {
+    if let Some(number) = key.as_number() {
+        // Whole numbers that are close stay close in the index, since they are often used in order. Its
+        // top bits, which tell neighbours apart, come from the whole key.
+        let near = |key: u64| ((mix(0, key >> 4) >> 8) + (key & 15)) ^ (key.wrapping_mul(SPREAD) >> 57 << 57);
+        return Some(whole(number).map_or_else(|| mix(0, number.to_bits()), near));
+    }
     match key.text_hash() {
-        Some(hash) => Some(u64::from(hash).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(26)),
+        Some(hash) => Some(u64::from(hash).wrapping_mul(SPREAD).rotate_left(26)),
         None => hash_within(key, &mut { MAX_KEY }),
     }
 }
 
+#[inline]
+fn mix(a: u64, b: u64) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(u128::from(a) << 64 | u128::from(b))
+}
+
 fn hash_within(key: &Value, room: &mut usize) -> Option<u64> {
-    let mix = |a: u64, b: u64| foldhash::quality::FixedState::default().hash_one((a, b));
     match key.view() {
         View::Nil | View::Map(_) | View::Function(..) | View::Builtin(_) => None,
-        View::Text(_) => hash_key(key),
-        // Adding zero turns -0 into 0.
-        View::Number(number) => Some(mix(0, (number + 0.0).to_bits())),
+        View::Text(_) | View::Number(_) => hash_key(key),
         View::List(items) => {
             *room = room.checked_sub(items.len())?;
             items.iter().try_fold(1, |hash, item| Some(mix(hash, hash_within(item, room)?)))

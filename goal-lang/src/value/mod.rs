@@ -81,12 +81,17 @@ impl Value {
     /// A whole number from 0 up, as a position.
     #[inline(always)]
     pub fn as_index(&self) -> Option<usize> {
-        // Adding 2^52 leaves the nearest whole number in the low bits, sooner than a conversion does.
-        const SHIFT: f64 = (1u64 << 52) as f64;
-        let shifted = self.float() + SHIFT;
-        let index = shifted.to_bits().wrapping_sub(SHIFT.to_bits());
-        (shifted - SHIFT == self.float() && index <= u32::MAX.into()).then_some(index as usize)
+        whole(self.float()).filter(|&index| index <= u32::MAX.into()).map(|index| index as usize)
     }
+}
+
+/// A whole number from 0 up to 2^52. Adding 2^52 leaves it in the low bits, sooner than a conversion does.
+#[inline(always)]
+pub(crate) fn whole(number: f64) -> Option<u64> {
+    const SHIFT: f64 = (1u64 << 52) as f64;
+    let shifted = number + SHIFT;
+    let low = shifted.to_bits().wrapping_sub(SHIFT.to_bits());
+    (shifted - SHIFT == number && low < 1 << 52).then_some(low)
 }
 
 /// Refuses a list or map of `count` items if that is past the limit.

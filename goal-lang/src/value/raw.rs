@@ -149,6 +149,11 @@ impl Value {
     }
 
     #[inline(always)]
+    pub fn as_bool(&self) -> Option<bool> {
+        (self.bits.wrapping_sub(FALSE) < 2).then_some(self.bits == TRUE)
+    }
+
+    #[inline(always)]
     pub fn as_frame(&self) -> Option<Frame> {
         (self.bits >> 48 == FRAME)
             .then_some(Frame { index: self.bits as u32, generation: (self.bits >> 32) as u16 })
@@ -265,6 +270,13 @@ impl Value {
             note.set(hash | HASHED | if text.is_ascii() { ASCII } else { 0 });
         }
         Some(note.get())
+    }
+
+    /// The bytes of a string that has been found to be ASCII.
+    pub(crate) fn as_ascii(&self) -> Option<&[u8]> {
+        self.as_text()
+            .filter(|_| self.header().is_some_and(|it| it.note.get() & ASCII != 0))
+            .map(str::as_bytes)
     }
 
     /// Whether this is a string of ASCII alone, and the bytes read to find out: none after the first time.

@@ -2,7 +2,7 @@
 
 use super::Vm;
 use crate::error::{Error, Result};
-use crate::value::{Items, Value, View, check_items, check_text};
+use crate::value::{Items, Value, View, check_items, check_text, whole};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Arith {
@@ -16,6 +16,14 @@ pub(crate) enum Arith {
 /// `%`, which takes the divisor's sign.
 #[inline]
 pub(crate) fn remainder(a: f64, b: f64) -> f64 {
+    if let (Some(x), Some(y @ 1..)) = (whole(a), whole(b)) {
+        return (x % y) as i64 as f64;
+    }
+    any_remainder(a, b)
+}
+
+#[inline(never)]
+fn any_remainder(a: f64, b: f64) -> f64 {
     let (x, y) = (a as i64, b as i64);
     if y > 0 && x < i64::MAX && y < i64::MAX && x as f64 == a && y as f64 == b {
         return x.rem_euclid(y) as f64;

@@ -93,11 +93,27 @@ fn entry_mut<'a>(container: &'a mut Value, key: &Value) -> Option<&'a mut Value>
 }
 
 #[inline(never)]
-pub(super) fn look_up(container: &Value, key: &Value) -> Option<Value> {
-    Some(container.as_map()?.get(key).cloned().unwrap_or_default())
+pub(super) fn same_text(a: &Value, b: &Value) -> Option<bool> {
+    /// Longer ones cost fuel.
+    const SHORT: usize = 64;
+    let (a, b) = (a.as_text()?, b.as_text()?);
+    (a.len() != b.len() || a.len() <= SHORT).then(|| a == b)
 }
 
 impl Vm {
+    /// A map's entry, or a character of a string that is known to be ASCII.
+    #[inline(never)]
+    pub(super) fn look_up(&self, container: &Value, key: &Value) -> Option<Value> {
+        match container.as_map() {
+            Some(map) => Some(map.get(key).cloned().unwrap_or_default()),
+            None => self.letters.get(usize::from(*container.as_ascii()?.get(key.as_index()?)?)).cloned(),
+        }
+    }
+
+    /// A string of one character.
+    pub(super) fn letter(&self, c: char) -> Value {
+        self.letters.get(c as usize).cloned().unwrap_or_else(|| (&*c.encode_utf8(&mut [0; 4])).into())
+    }
     /// `frame.slot = value`, or with an `index`, `frame.slot[index] = value`.
     #[inline(never)]
     pub(super) fn set_plainly(
@@ -107,20 +123,22 @@ impl Vm {
         index: Option<&Value>,
         value: &Value,
     ) -> Option<()> {
-        let data = self.frames.get_mut(frame.index as usize).filter(|_| !self.guarded)?;
+        let data = self.frames.get(frame.index as usize).filter(|_| !self.guarded)?;
         let (at, takes) = self.memo.slot(op, data.key)?;
-        let is_vector = index.is_none() && value.as_vector().is_some();
-        let fits = if index.is_some() {
-            takes.part(value)
-        } else {
-            takes.whole(value) || takes == Takes::Vector && is_vector
+        let fits = match (index, takes) {
+            (Some(_), _) => takes.part(value),
+            (None, Takes::Vector | Takes::Parts) => self.fits(self.layout(data.class).slots[at].kind?, value),
+            (None, _) => takes.whole(value),
         };
         let is_unheard = data.write_key == data.key;
-        let is_trusted = self.trusted == Some(frame)
-            && !data.has_extras
-            && at < 64
-            && (is_vector || value.as_number().is_some());
-        let slot = data.slots.get_mut(at).filter(|_| fits && (is_unheard || is_trusted))?;
+        let is_trusted = || {
+            let is_small = value.as_number().is_some()
+                || value.as_bool().is_some()
+                || index.is_none() && value.as_vector().is_some();
+            self.trusted == Some(frame) && !data.has_extras && at < 64 && is_small
+        };
+        (fits && (is_unheard || is_trusted())).then_some(())?;
+        let slot = self.frames[frame.index as usize].slots.get_mut(at)?;
         let place = match index {
             Some(index) => item_mut(slot, index)?,
             None => slot,

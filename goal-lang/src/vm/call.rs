@@ -48,7 +48,11 @@ impl Machine<'_> {
                 return Ok(Next::Go);
             }
             Body::Control(body) => body(&mut call, self.host)?,
-            Body::Host(index) => self.host.call(index, &mut call)?,
+            Body::Host(index) => {
+                let flow = self.host.call(index, &mut call);
+                self.vm.trusted = None;
+                flow?
+            }
         };
         self.task.stack[base] = Value::NIL;
         match flow {

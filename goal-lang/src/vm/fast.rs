@@ -8,10 +8,10 @@
 //! - A proto is not dropped while a call is in it.
 #![allow(unsafe_code)]
 
-use super::aside::{item_mut, look_up};
+use super::aside::{item_mut, same_text};
 use super::task::{ActiveCall, Task};
 use super::{Vm, remainder};
-use crate::code::{Op, Root, Verb};
+use crate::code::{Op, R, Root, Verb};
 use crate::limits::{MAX_CALL_DEPTH, MAX_ITEMS};
 use crate::value::{Code, Value};
 
@@ -153,6 +153,31 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
                 continue 'run;
             }};
         }
+        // Where the next instruction replaces a list with one of its items, the list is never counted.
+        macro_rules! load {
+            ($to:expr, $value:expr) => {{
+                let (to, mut value): (R, &Value) = ($to, $value);
+                if value.is_heap()
+                    && let Some(items) = value.as_list()
+                {
+                    let at = match unsafe { &*pc } {
+                        &Op::GetIndex { to: next, from, index }
+                            if next == to && from == to && index != to =>
+                        {
+                            get!(index).as_index()
+                        }
+                        &Op::GetAxis { to: next, from, axis, .. } if next == to && from == to => {
+                            Some(axis as usize)
+                        }
+                        _ => None,
+                    };
+                    if let Some(item) = at.and_then(|at| items.get(at)) {
+                        (value, pc) = (item, pc.wrapping_add(1));
+                    }
+                }
+                set!(to, value.clone())
+            }};
+        }
         macro_rules! slot {
             ($frame:expr, $key:expr, $slot:expr) => {{
                 let data = need!(vm.frames.get(need!(get!($frame).as_frame()).index as usize));
@@ -189,7 +214,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
             Op::GetGlobal { to, global } => {
                 let value = need!(vm.globals.get(global.0 as usize));
                 need_that!(!value.is_unset());
-                set!(to, value.clone());
+                load!(to, value);
             }
             Op::SetGlobal { from, global } => {
                 need_that!(!vm.guarded);
@@ -232,9 +257,10 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
             Op::GreaterOrEqualK { when, a, by, k } => test!(num!(a), >=, k, when, by),
             Op::Equal { when, a, b, by } => {
                 let (a, b) = (get!(a), get!(b));
-                let equal =
-                    if a.as_number().is_some() { a.float() == b.float() } else { a.bits() == b.bits() };
-                need_that!(equal || !(a.is_heap() && b.is_heap()));
+                let equal = match a.as_number() {
+                    Some(a) => a == b.float(),
+                    None => a.bits() == b.bits() || a.is_heap() && b.is_heap() && need!(same_text(a, b)),
+                };
                 if equal == when {
                     jump!(by);
                 }
@@ -258,20 +284,23 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
                     back!(by, cost);
                 }
             }
-            Op::Each { pair: false, at, by, cost } => {
+            Op::Each { pair, at, by, cost } => {
                 let (at, cursor) = (at as usize, num!(at as usize + 1));
-                if let Some(item) = need!(get!(at).as_list()).get(cursor as u32 as usize) {
-                    set!(at + 2, item.clone());
+                if let Some(item) = need!(get!(at).as_list()).get(need!(get!(at + 1).as_index())) {
+                    set!(at + 2 + pair as usize, item.clone());
+                    if pair {
+                        set!(at + 2, cursor);
+                    }
                     set!(at + 1, cursor + 1.0);
                     back!(by, cost);
                 }
             }
 
             Op::GetIndex { to, from, index } => match get!(from).as_list() {
-                Some(items) => set!(to, need!(items.get(need!(get!(index).as_index()))).clone()),
-                None => set!(to, need!(look_up(get!(from), get!(index)))),
+                Some(items) => load!(to, need!(items.get(need!(get!(index).as_index())))),
+                None => set!(to, need!(vm.look_up(get!(from), get!(index)))),
             },
-            Op::GetSlot { ref slot, to, from, ref key } => set!(to, slot!(from, key, slot).clone()),
+            Op::GetSlot { ref slot, to, from, ref key } => load!(to, slot!(from, key, slot)),
             Op::GetAxis { ref slot, to, from, axis, ref key } => match get!(from).as_list() {
                 Some(items) => set!(to, need!(items.get(axis as usize)).clone()),
                 None => set!(to, slot!(from, key, slot).clone()),
@@ -339,8 +368,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
             Op::Return { from } => leave!(std::mem::take(get_mut!(from))),
             Op::ReturnNil => leave!(Value::NIL),
 
-            Op::Each { pair: true, .. }
-            | Op::Define { .. }
+            Op::Define { .. }
             | Op::Closure { .. }
             | Op::Join { .. }
             | Op::JoinGlobal { .. }

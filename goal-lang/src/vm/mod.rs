@@ -63,6 +63,8 @@ pub struct Vm {
     /// The most registers of any proto.
     widest: usize,
     memo: aside::Memo,
+    /// The ASCII characters, as strings.
+    letters: Vec<Value>,
 
     /// `None` while the task runs. An ended task's buffers wait there for the next.
     pub(crate) tasks: Vec<Option<Box<Task>>>,
@@ -104,7 +106,8 @@ struct Machine<'a> {
 impl Vm {
     /// A machine with the standard library.
     pub fn new() -> Self {
-        let mut vm = Self::default();
+        let letters = (0..128).map(|byte| String::from(char::from(byte)).into()).collect();
+        let mut vm = Self { letters, ..Self::default() };
         let space = vm.add_space();
         let unknown =
             Decl { name: "frame".into(), space, role: Role::Class, parent: None, members: Vec::new() };
@@ -170,8 +173,9 @@ impl Vm {
         self.fuel
     }
 
-    /// Lets the next [`Vm::run`] put numbers and vectors in this frame's slots without asking
-    /// [`Host::permit`]. The host still hears of each slot that changes, before it is asked anything else.
+    /// Lets the run in progress, or else the next, put numbers, bools and vectors in this frame's slots without asking
+    /// [`Host::permit`]. The host still hears of each slot that changes, before it is asked anything else,
+    /// and the trust ends when one of its built-ins is called.
     #[inline]
     pub fn trust(&mut self, frame: Frame) {
         self.trusted = Some(frame);

@@ -285,7 +285,7 @@ impl Machine<'_> {
                 .map(|(next, key, item)| (next, key.clone(), if pair { item } else { key }.clone())),
             View::Text(text) => text[cursor..].chars().next().map(|c| {
                 let position = variables[0].as_index().filter(|_| cursor > 0).map_or(0, |last| last + 1);
-                (cursor + c.len_utf8(), position.into(), text[cursor..][..c.len_utf8()].into())
+                (cursor + c.len_utf8(), position.into(), self.vm.letter(c))
             }),
             _ => {
                 let error =

@@ -178,7 +178,6 @@ fn a_plain_frames_behaviours_are_replaced_and_removed() {
 }
 
 #[test]
-#[ignore = "a plain frame that was made with no behaviour gains none"]
 fn a_plain_frame_gains_its_first_behaviour() {
     follows("mine", "distributed", &[STILL, FAST]);
 }
