@@ -22,365 +22,107 @@ pub(crate) const NO_KEY: u32 = u32::MAX;
 /// `by` counts instructions from the next one. `cost` is fuel. A `Cell` is a cache, good while the
 /// frame's key equals `key`. The names that slots and sends need are in the instruction's [`Site`].
 #[repr(u8)]
+#[rustfmt::skip]
 pub(crate) enum Op {
-    Move {
-        to: R,
-        from: R,
-    },
+    Move { to: R, from: R },
     /// A move from a variable that is not read again, which leaves a list with one holder.
-    Take {
-        to: R,
-        from: R,
-    },
-    Const {
-        to: R,
-        value: Value,
-    },
-    GetGlobal {
-        to: R,
-        global: Global,
-    },
-    SetGlobal {
-        from: R,
-        global: Global,
-    },
+    Take { to: R, from: R },
+    Const { to: R, value: Value },
+    GetGlobal { to: R, global: Global },
+    SetGlobal { from: R, global: Global },
     /// Gives a top-level `let` or `var` its first value, and tells the host.
-    Define {
-        from: R,
-        global: Global,
-    },
-    GetCapture {
-        to: R,
-        index: u16,
-    },
+    Define { from: R, global: Global },
+    GetCapture { to: R, index: u16 },
     /// Makes a function that captures `count` registers from `first` on.
-    Closure {
-        to: R,
-        first: R,
-        count: u16,
-        code: Code,
-    },
+    Closure { to: R, first: R, count: u16, code: Code },
 
-    Add {
-        to: R,
-        a: R,
-        b: R,
-    },
-    Subtract {
-        to: R,
-        a: R,
-        b: R,
-    },
-    Multiply {
-        to: R,
-        a: R,
-        b: R,
-    },
-    Divide {
-        to: R,
-        a: R,
-        b: R,
-    },
-    Remainder {
-        to: R,
-        a: R,
-        b: R,
-    },
+    Add { to: R, a: R, b: R },
+    Subtract { to: R, a: R, b: R },
+    Multiply { to: R, a: R, b: R },
+    Divide { to: R, a: R, b: R },
+    Remainder { to: R, a: R, b: R },
     /// `a + k`, and so on.
-    AddK {
-        to: R,
-        a: R,
-        k: f64,
-    },
-    SubtractK {
-        to: R,
-        a: R,
-        k: f64,
-    },
-    MultiplyK {
-        to: R,
-        a: R,
-        k: f64,
-    },
-    DivideK {
-        to: R,
-        a: R,
-        k: f64,
-    },
-    RemainderK {
-        to: R,
-        a: R,
-        k: f64,
-    },
+    AddK { to: R, a: R, k: f64 },
+    SubtractK { to: R, a: R, k: f64 },
+    MultiplyK { to: R, a: R, k: f64 },
+    DivideK { to: R, a: R, k: f64 },
+    RemainderK { to: R, a: R, k: f64 },
     /// `k + b`, and so on.
-    KAdd {
-        to: R,
-        b: R,
-        k: f64,
-    },
-    KSubtract {
-        to: R,
-        b: R,
-        k: f64,
-    },
-    KMultiply {
-        to: R,
-        b: R,
-        k: f64,
-    },
-    KDivide {
-        to: R,
-        b: R,
-        k: f64,
-    },
-    Negate {
-        to: R,
-        a: R,
-    },
+    KAdd { to: R, b: R, k: f64 },
+    KSubtract { to: R, b: R, k: f64 },
+    KMultiply { to: R, b: R, k: f64 },
+    KDivide { to: R, b: R, k: f64 },
+    Negate { to: R, a: R },
     /// `a ++ b`, in place where `to` is `a`.
-    Join {
-        to: R,
-        a: R,
-        b: R,
-    },
+    Join { to: R, a: R, b: R },
     /// `global = a ++ b`, in place where `a` is what the global holds. `a` is a temporary.
-    JoinGlobal {
-        a: R,
-        b: R,
-        global: Global,
-    },
+    JoinGlobal { a: R, b: R, global: Global },
     /// `a..b` as a list.
-    Range {
-        to: R,
-        a: R,
-        b: R,
-    },
+    Range { to: R, a: R, b: R },
     /// The most used built-ins without a call. What is not the plain case goes to `builtin`.
-    Len {
-        to: R,
-        a: R,
-        builtin: Builtin,
-    },
-    Sqrt {
-        to: R,
-        a: R,
-        builtin: Builtin,
-    },
-    Abs {
-        to: R,
-        a: R,
-        builtin: Builtin,
-    },
-    Floor {
-        to: R,
-        a: R,
-        builtin: Builtin,
-    },
+    Len { to: R, a: R, builtin: Builtin },
+    Sqrt { to: R, a: R, builtin: Builtin },
+    Abs { to: R, a: R, builtin: Builtin },
+    Floor { to: R, a: R, builtin: Builtin },
 
-    Jump {
-        by: i32,
-    },
+    Jump { by: i32 },
     /// A jump backwards.
-    Loop {
-        by: i32,
-        cost: u32,
-    },
+    Loop { by: i32, cost: u32 },
     /// Each test jumps if its result is `when`.
-    Test {
-        when: bool,
-        a: R,
-        by: i32,
-    },
-    Less {
-        when: bool,
-        a: R,
-        b: R,
-        by: i32,
-    },
-    LessOrEqual {
-        when: bool,
-        a: R,
-        b: R,
-        by: i32,
-    },
-    Equal {
-        when: bool,
-        a: R,
-        b: R,
-        by: i32,
-    },
-    LessK {
-        when: bool,
-        a: R,
-        by: i32,
-        k: f64,
-    },
-    LessOrEqualK {
-        when: bool,
-        a: R,
-        by: i32,
-        k: f64,
-    },
-    GreaterK {
-        when: bool,
-        a: R,
-        by: i32,
-        k: f64,
-    },
-    GreaterOrEqualK {
-        when: bool,
-        a: R,
-        by: i32,
-        k: f64,
-    },
-    EqualK {
-        when: bool,
-        a: R,
-        by: i32,
-        k: f64,
-    },
+    Test { when: bool, a: R, by: i32 },
+    Less { when: bool, a: R, b: R, by: i32 },
+    LessOrEqual { when: bool, a: R, b: R, by: i32 },
+    Equal { when: bool, a: R, b: R, by: i32 },
+    LessK { when: bool, a: R, by: i32, k: f64 },
+    LessOrEqualK { when: bool, a: R, by: i32, k: f64 },
+    GreaterK { when: bool, a: R, by: i32, k: f64 },
+    GreaterOrEqualK { when: bool, a: R, by: i32, k: f64 },
+    EqualK { when: bool, a: R, by: i32, k: f64 },
     /// Compares with `nil`, `true` or `false`.
-    Is {
-        when: bool,
-        a: R,
-        by: i32,
-        value: Value,
-    },
+    Is { when: bool, a: R, by: i32, value: Value },
     /// Jumps past a loop whose counter, in `at`, is not below its limit, in `at + 1`.
-    RangeStart {
-        at: R,
-        by: i32,
-    },
+    RangeStart { at: R, by: i32 },
     /// Counts, and jumps back while the counter is below the limit.
-    RangeNext {
-        at: R,
-        by: i32,
-        cost: u32,
-    },
+    RangeNext { at: R, by: i32, cost: u32 },
     /// Steps the cursor in `at + 1` through the collection in `at`. While there is more, puts the item
     /// (or, for a `pair`, the key and the item) from `at + 2` on and jumps back.
-    Each {
-        pair: bool,
-        at: R,
-        by: i32,
-        cost: u32,
-    },
+    Each { pair: bool, at: R, by: i32, cost: u32 },
 
     /// Moves `count` registers from `first` on into a new list.
-    List {
-        to: R,
-        first: R,
-        count: u16,
-    },
+    List { to: R, first: R, count: u16 },
     /// Shows `count` registers from `first` on, one after another, as a string.
-    Text {
-        to: R,
-        first: R,
-        count: u16,
-    },
-    GetIndex {
-        to: R,
-        from: R,
-        index: R,
-    },
-    GetSlot {
-        slot: Cell<u8>,
-        to: R,
-        from: R,
-        key: Cell<u32>,
-    },
+    Text { to: R, first: R, count: u16 },
+    GetIndex { to: R, from: R, index: R },
+    GetSlot { slot: Cell<u8>, to: R, from: R, key: Cell<u32> },
     /// `.x`, `.y` or `.z`: a list's item number `axis`, or else as `GetSlot`.
-    GetAxis {
-        slot: Cell<u8>,
-        to: R,
-        from: R,
-        axis: u8,
-        key: Cell<u32>,
-    },
+    GetAxis { slot: Cell<u8>, to: R, from: R, axis: u8, key: Cell<u32> },
     /// `frame.slot = value`. In a `variable`, `frame`
     /// may also be a vector, and the slot one of its axes.
-    SetSlot {
-        slot: Cell<u8>,
-        frame: R,
-        value: R,
-        takes: Cell<Takes>,
-        variable: bool,
-        key: Cell<u32>,
-    },
+    SetSlot { slot: Cell<u8>, frame: R, value: R, takes: Cell<Takes>, variable: bool, key: Cell<u32> },
     /// `variable[index] = value`.
-    SetIndex {
-        variable: R,
-        index: R,
-        value: R,
-    },
-    SetGlobalIndex {
-        index: R,
-        value: R,
-        global: Global,
-    },
+    SetIndex { variable: R, index: R, value: R },
+    SetGlobalIndex { index: R, value: R, global: Global },
     /// `frame.slot[index] = value`.
-    SetSlotIndex {
-        slot: Cell<u8>,
-        frame: R,
-        index: R,
-        value: R,
-        takes: Cell<Takes>,
-        key: Cell<u32>,
-    },
+    SetSlotIndex { slot: Cell<u8>, frame: R, index: R, value: R, takes: Cell<Takes>, key: Cell<u32> },
     /// Any other change to a place. After `base` come `steps` indexes or symbols, and then the verb's
     /// arguments. A verb that reaches a frame is an ordinary send.
-    Edit {
-        verb: Verb,
-        steps: u8,
-        base: R,
-        root: Root,
-    },
+    Edit { verb: Verb, steps: u8, base: R, root: Root },
     /// Gives the slot of `self` its first value: no daemon fires.
-    InitSlot {
-        value: R,
-    },
+    InitSlot { value: R },
 
     /// Calls the function in `base`.
-    Call {
-        count: u8,
-        base: R,
-    },
-    CallGlobal {
-        count: u8,
-        base: R,
-        global: Global,
-    },
-    CallBuiltin {
-        count: u8,
-        base: R,
-        builtin: Builtin,
-    },
+    Call { count: u8, base: R },
+    CallGlobal { count: u8, base: R, global: Global },
+    CallBuiltin { count: u8, base: R, builtin: Builtin },
     /// Copies `target` to `base`, and calls its method.
-    Send {
-        count: u8,
-        base: R,
-        target: R,
-        key: Cell<u32>,
-        code: Cell<Code>,
-    },
+    Send { count: u8, base: R, target: R, key: Cell<u32>, code: Cell<Code> },
     /// Calls the method of the parent of `class` on the frame in `base`.
-    Super {
-        count: u8,
-        base: R,
-        class: Class,
-    },
+    Super { count: u8, base: R, class: Class },
     /// Makes a frame of the class in `base`, with the values after it for the slots of `makes[site]`.
-    Make {
-        base: R,
-        site: u32,
-    },
-    Return {
-        from: R,
-    },
+    Make { base: R, site: u32 },
+    Return { from: R },
     ReturnNil,
-    Throw {
-        from: R,
-    },
+    Throw { from: R },
 }
 
 const _: () = assert!(size_of::<Op>() == 16);

@@ -46,6 +46,10 @@ pub(crate) struct Run {
     pub(crate) seed: u64,
     pub(crate) draws: u32,
     pub(crate) offspring: u32,
+    /// A prediction skips `init`, so what is drawn or begotten within one is counted apart. So is all
+    /// else that only the owner's run does.
+    pub(crate) in_init: bool,
+    pub(crate) inward: u32,
     /// How many sends, and how many `task`s, lead here with no wait between.
     pub(crate) depth: u8,
     pub(crate) lineage: u16,
@@ -68,6 +72,9 @@ impl Run {
 
     /// The seed or identity of the next thing that it starts or makes.
     pub(crate) fn beget(&mut self) -> u64 {
+        if self.in_init {
+            return self.draw_inward();
+        }
         self.offspring = self.offspring.wrapping_add(1);
         mix(!self.seed, self.offspring.into())
     }
@@ -78,6 +85,7 @@ impl Run {
             seed: self.beget(),
             draws: 0,
             offspring: 0,
+            inward: 0,
             is_beat: false,
             is_foreseen: false,
             request: None,
@@ -87,9 +95,19 @@ impl Run {
 
     /// From 0 up to 1.
     pub(crate) fn random(&mut self) -> f64 {
-        self.draws = self.draws.wrapping_add(1);
-        self.seed = self.seed.wrapping_add((self.draws == 0).into());
-        (mix(self.seed, self.draws.into()) >> 11) as f64 / (1u64 << 53) as f64
+        let bits = if self.in_init {
+            self.draw_inward()
+        } else {
+            self.draws = self.draws.wrapping_add(1);
+            self.seed = self.seed.wrapping_add((self.draws == 0).into());
+            mix(self.seed, self.draws.into())
+        };
+        (bits >> 11) as f64 / (1u64 << 53) as f64
+    }
+
+    fn draw_inward(&mut self) -> u64 {
+        self.inward = self.inward.wrapping_add(1);
+        mix(self.seed, u64::from(self.inward) << 32)
     }
 }
 
@@ -174,6 +192,7 @@ fn check_mode(vm: &Vm, mode: &Value) -> Result<()> {
 
 impl Host for World {
     fn call(&mut self, index: usize, call: &mut Call<'_>) -> Result<Flow> {
+        self.run.in_init = call.vm.is_in_init();
         builtins::run(self, index, call)
     }
 
@@ -200,6 +219,7 @@ impl Host for World {
         {
             check_mode(vm, given.iter().find(|it| it.0 == mode).map_or(&layout.defaults[mode], |it| &it.1))?;
         }
+        self.run.in_init = vm.is_in_init();
         let id = FrameId(self.run.beget());
         let (tag, standing) = match self.run.kind {
             Kind::Echo => return Ok(Birth::Likeness(vm.absent_frame()?)),
@@ -237,7 +257,7 @@ impl Host for World {
     /// A prediction's or an echo's stays still, since the owner's run makes the one that counts.
     fn animate(&mut self, vm: &mut Vm, frame: Frame, space: Space) -> Result<()> {
         if self.run.has_voice() {
-            let tag = self.frames.fresh(vm, FrameId(self.run.beget()), Some(frame))?;
+            let tag = self.frames.fresh(vm, FrameId(self.run.draw_inward()), Some(frame))?;
             let shared = &mut self.frames[tag];
             (shared.standing, shared.plain) = (Standing::Private, Some(self.run.kind));
             shared.kingdom = self.kingdoms.of_space(space).unwrap_or(self.run.kingdom);

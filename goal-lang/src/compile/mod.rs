@@ -1,5 +1,6 @@
 //! From source to declarations and bytecode. Text with an error changes nothing in the machine.
 
+mod call;
 mod class;
 mod condition;
 mod emit;

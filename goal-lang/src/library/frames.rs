@@ -60,9 +60,18 @@ pub(super) fn install(vm: &mut Vm) {
             Ok(class.is_some_and(|class| call.vm.inherits(class, ancestor)).into())
         },
     );
-    vm.define(TOPIC, "alive(frame)", "Whether it is a frame that exists and that this peer holds.", |call| {
-        Ok(call.arg(0).as_frame().is_some_and(|frame| call.vm.is_alive(frame)).into())
-    });
+    vm.define(
+        TOPIC,
+        "alive(frame)",
+        "Whether it is a class, or a frame that exists and that this peer holds.",
+        |call| {
+            Ok(call
+                .arg(0)
+                .as_frame()
+                .map_or(call.arg(0).as_class().is_some(), |frame| call.vm.is_alive(frame))
+                .into())
+        },
+    );
     vm.define(
         TOPIC,
         "get-slot(frame, name)",

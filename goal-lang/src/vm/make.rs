@@ -43,6 +43,7 @@ impl Machine<'_> {
             (frame, layout.init)
         } else {
             let given: Vec<_> = given.collect();
+            self.vm.in_init = self.task.is_in_init(self.vm);
             let (frame, init) = match self.host.birth(self.vm, class, space, object, &given)? {
                 Birth::Whole(frame) => (frame, layout.init),
                 Birth::Likeness(frame) => (frame, None),
@@ -60,6 +61,9 @@ impl Machine<'_> {
         let mut top = base + 1;
         if let Some(init) = init {
             self.task.stack_call(self.vm, &mut top, init, frame.into(), &[])?;
+            if site.making != Making::New {
+                self.task.mark_init(self.vm);
+            }
         }
         if layout.any_computed {
             let unset =

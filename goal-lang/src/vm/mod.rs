@@ -41,7 +41,6 @@ pub enum Exit {
     Paused,
 }
 
-#[derive(Default)]
 pub struct Vm {
     pub(crate) frames: Vec<FrameData>,
     pub(crate) free_frames: Vec<u32>,
@@ -75,6 +74,7 @@ pub struct Vm {
     /// See [`Vm::trust`]; and the slots of it that have changed since the host last heard.
     trusted: Option<Frame>,
     touched: u64,
+    in_init: bool,
 
     /// What a rehearsal has overwritten.
     pub(crate) journal: Option<Vec<Undo>>,
@@ -107,7 +107,18 @@ impl Vm {
     /// A machine with the standard library.
     pub fn new() -> Self {
         let letters = (0..128).map(|byte| String::from(char::from(byte)).into()).collect();
-        let mut vm = Self { letters, ..Self::default() };
+        #[rustfmt::skip]
+        let mut vm = Self {
+            letters, in_init: false,
+            frames: <_>::default(), free_frames: <_>::default(), extras: <_>::default(),
+            collector: <_>::default(), last_watcher: <_>::default(), classes: <_>::default(),
+            last_key: <_>::default(), symbols: <_>::default(), spaces: <_>::default(),
+            globals: <_>::default(), bindings: <_>::default(), natives: <_>::default(),
+            protos: <_>::default(), entries: <_>::default(), widest: <_>::default(),
+            memo: <_>::default(), tasks: <_>::default(), free_tasks: <_>::default(),
+            fuel: <_>::default(), failed: <_>::default(), trusted: <_>::default(),
+            touched: <_>::default(), journal: <_>::default(), guarded: <_>::default(),
+        };
         let space = vm.add_space();
         let unknown =
             Decl { name: "frame".into(), space, role: Role::Class, parent: None, members: Vec::new() };
@@ -168,6 +179,12 @@ impl Vm {
         self.fuel = self.fuel.saturating_sub_unsigned(fuel as u64);
     }
 
+    /// In [`Host::call`] and [`Host::birth`]: whether the task is within the `init` of a spawned frame,
+    /// which a [`Birth::Likeness`](crate::Birth::Likeness) skips.
+    pub fn is_in_init(&self) -> bool {
+        self.in_init
+    }
+
     /// What is left of the last run's fuel. It is below zero after an overrun.
     pub fn fuel(&self) -> i64 {
         self.fuel
@@ -219,6 +236,12 @@ impl Vm {
             }
         }
         self.guarded = self.collector.is_marking();
+    }
+}
+
+impl Default for Vm {
+    fn default() -> Self {
+        Self::new()
     }
 }
 

@@ -39,6 +39,8 @@ pub(super) struct TaskExtras {
     pub(super) cascade: Vec<Firing>,
     /// Where it was started, to blame when all of its own code is the library's.
     origin: Option<Place>,
+    /// The position among the calls of the outermost `init` of a spawned frame, if that has not ended.
+    init: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -46,11 +48,12 @@ pub(super) struct ActiveCall {
     /// The next instruction: always one of its proto's.
     pub(super) pc: *const Op,
     pub(super) base: u32,
-    /// The proto, with `DAEMON` set if a write started the call.
+    /// The proto, with `DAEMON` set if a write started the call, and `INIT` if a `spawn` did.
     pub(super) code: u32,
 }
 
 pub(super) const DAEMON: u32 = 1 << 31;
+const INIT: u32 = 1 << 30;
 
 pub(super) struct Firing {
     /// The position among the calls of the last of its daemons to run.
@@ -62,7 +65,7 @@ pub(super) struct Firing {
 impl ActiveCall {
     #[inline]
     pub(super) fn code(&self) -> Code {
-        Code(self.code & !DAEMON)
+        Code(self.code & !(DAEMON | INIT))
     }
 
     /// The position of `pc` in `proto`.
@@ -144,6 +147,21 @@ impl Task {
         };
         self.stack.truncate(end);
         self.stack.iter_mut().skip(live).for_each(|value| *value = Value::NIL);
+    }
+
+    /// Notes that the last call is the `init` of a spawned frame.
+    pub(super) fn mark_init(&mut self, vm: &Vm) {
+        let (is_within, depth) = (self.is_in_init(vm), self.calls.len());
+        if let Some(call) = self.calls.last_mut().filter(|_| !is_within) {
+            call.code |= INIT;
+            self.extras.get_or_insert_default().init = depth - 1;
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_in_init(&self, vm: &Vm) -> bool {
+        let call = self.extras.as_ref().and_then(|extras| self.calls.get(extras.init));
+        call.is_some_and(|call| call.code & INIT != 0 && call.next(vm.proto(call.code())) > 0)
     }
 
     /// The innermost place that is not in the library.

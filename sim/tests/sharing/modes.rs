@@ -155,3 +155,18 @@ fn a_transient_slot_settles_after_total_loss() {
     sim.run(1.0);
     all_see(&mut sim, "a.n", "1");
 }
+
+#[test]
+fn what_init_draws_and_spawns_does_not_upset_a_prediction() {
+    let mut sim = trio(
+        r#"class Egg { slot size = random(); slot spots; method init() { self.spots = [random(), spawn Thing()] } }
+           object hen { slot last; method lay() { spawn Egg(); self.last = spawn Egg(); print(self.last.size, random()) } }"#,
+    );
+    sim.set_faults(Faults::slow(0.05));
+    act(&mut sim, BOB, "var predicted = nil");
+    act(&mut sim, BOB, ". hen <- lay(); predicted = hen.last");
+    let [ann, bob, cat] = printed(&sim);
+    assert!(ann.starts_with("0."), "{ann}");
+    assert_eq!([&bob, &cat], [&ann; 2]);
+    assert_eq!(ask(&mut sim, BOB, "[predicted == hen.last, len(predicted.spots)]"), "[true, 2]");
+}
