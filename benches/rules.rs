@@ -11,7 +11,7 @@ use crate::table::Table;
 /// An unoptimised build can only show that the programs work.
 const LARGE: usize = if cfg!(debug_assertions) { 10_000 } else { 1_000_000 };
 const CHANGES: usize = if cfg!(debug_assertions) { 1_000 } else { 100_000 };
-const LAPS: usize = 5;
+const LAPS: usize = 8;
 
 /// A rule, and a change to `sheep` that makes one match of it start or stop.
 struct Case {
@@ -36,15 +36,17 @@ const CASES: [Case; 2] = [
 
 pub(crate) fn measure(table: &Table) {
     for case in &CASES {
-        let [small, large] = [1_000, LARGE].map(|frames| micros_per_change(case, frames));
+        let [[small, _], [same, all]] = [1_000, LARGE].map(|frames| micros_per_change(case, frames));
         table.row(&format!("{}, 1000 frames: CPU time a change", case.name), small, "µs", None);
-        table.row(&format!("  {LARGE} frames"), large, "µs", None);
-        table.row("  the larger over the smaller", large / small, "x", Some(2.0));
+        for (which, large) in [("as many sheep change", same), ("every sheep changes", all)] {
+            table.row(&format!("  {LARGE} frames, {which}"), large, "µs", None);
+            table.row("    over 1000 frames", large / small, "x", Some(2.0));
+        }
     }
 }
 
-/// Sheep are in pens of ten, pens in ten fields, and those in the farm. The changes stride over all the
-/// sheep, so that the large world does not fit a cache. Each prints the firings so far before and after.
+/// Sheep are in pens of ten, pens in ten fields, and those in the farm. In even laps 900 sheep change, spread
+/// over the flock, as in the small world. In odd laps all do, so that none is in a cache. Each prints the firings so far before and after.
 fn program(Case { pattern, change, .. }: &Case, frames: usize) -> String {
     format!(
         r#"class Place {{ slot open = true }}
@@ -64,13 +66,15 @@ fn program(Case { pattern, change, .. }: &Case, frames: usize) -> String {
            wait(1)
            var at = 0
            for lap in 0..{LAPS} {{
+             let changing = lap % 2 == 0 and 900 or len(flock)
+             let spacing = floor(len(flock) / changing)
              fired = 0
              print(fired)
              wait(0)
              for batch in 0..{CHANGES} / 100 {{
                for i in 0..100 {{
-                 at = (at + 7919) % len(flock)
-                 let sheep = flock[at]
+                 at = (at + 7919) % changing
+                 let sheep = flock[at * spacing]
                  {change}
                }}
                wait(0)
@@ -81,8 +85,8 @@ fn program(Case { pattern, change, .. }: &Case, frames: usize) -> String {
     )
 }
 
-/// The best lap: the write, the upkeep and the firing, and nothing of the making of the world.
-fn micros_per_change(case: &Case, frames: usize) -> f64 {
+/// The best even and odd laps: the write, the upkeep and the firing, and nothing of the making of the world.
+fn micros_per_change(case: &Case, frames: usize) -> [f64; 2] {
     let files = vec![SourceFile { path: "main.goal".into(), text: program(case, frames) }];
     let mut stopwatch = Stopwatch::default();
     orbi_kernel::exec(Source { name: "farm".into(), files }, Exec::default(), &mut stopwatch);
@@ -91,7 +95,8 @@ fn micros_per_change(case: &Case, frames: usize) -> f64 {
         assert_eq!(lap[1].0, CHANGES.to_string(), "each change must fire once");
         lap[1].1 - lap[0].1
     });
-    laps.min().unwrap().as_secs_f64() * 1e6 / CHANGES as f64
+    [0, 1]
+        .map(|first| laps.clone().skip(first).step_by(2).min().unwrap().as_secs_f64() * 1e6 / CHANGES as f64)
 }
 
 /// Notes this thread's CPU time at each printed line.

@@ -25,24 +25,30 @@ fn compare(table: &Table, small: Usage, large: Usage) {
 pub(crate) fn measure_tasks(table: &Table) {
     let [small, large] = [100_000, 1_000_000].map(|count| {
         let source = format!("var woken = 0\nfor i in 0..{count} {{ task {{ wait(100); woken += 1 }} }}\nwait(200)\nprint(woken)");
-        usage::of_source(&source, &[], &count.to_string())
+        usage::of_source(&source, &count.to_string())
     });
     table.row("100,000 waiting tasks: the process's peak memory", small.peak_mib, "MiB", Some(40.0));
     compare(table, small, large);
 }
 
+/// Making the frames takes ticks too, so the time is what `TICKS` more of them add.
 pub(crate) fn measure_behaviours(table: &Table) {
-    const TICKS: u32 = 120;
+    const TICKS: u32 = 200;
     let [small, large] = [100_000, 1_000_000].map(|count| {
-        // Making the frames takes some ticks, which the last one made does not see.
-        let source = format!(
-            "class Spinner : Thing {{ slot angle = 0; every tick {{ self.angle += dt }} }}
-             for i in 0..{count} {{ spawn Spinner() }}
-             let last = spawn Spinner()
-             wait({TICKS} * tick + tick / 2)
-             print(floor(last.angle / tick + 0.5))"
-        );
-        usage::of_source(&source, &[], &TICKS.to_string())
+        let [short, long] = [1, 1 + TICKS].map(|ticks| {
+            let source = format!(
+                "class Spinner : Thing {{ slot angle = 0; every tick {{ self.angle += dt }} }}
+                 for i in 1..{count} {{ spawn Spinner() }}
+                 let last = spawn Spinner()
+                 wait(0)
+                 wait(tick / 2)
+                 let before = last.angle
+                 wait({ticks} * tick)
+                 print(round((last.angle - before) / tick))"
+            );
+            usage::of_source(&source, &ticks.to_string())
+        });
+        Usage { cpu_seconds: long.cpu_seconds - short.cpu_seconds, ..long }
     });
     let per_tick = small.cpu_seconds * 1e3 / f64::from(TICKS);
     table.row("100,000 frames with `every tick`: CPU time a tick", per_tick, "ms", Some(16.6));
@@ -50,7 +56,7 @@ pub(crate) fn measure_behaviours(table: &Table) {
 }
 
 pub(crate) fn measure_compiler(table: &Table) {
-    let [small, large] = [40_000, 400_000].map(|lines| usage::of_source(&kingdom_of(lines), &[], "done"));
+    let [small, large] = [40_000, 400_000].map(|lines| usage::of_source(&kingdom_of(lines), "done"));
     table.row_at_least("40,000 lines compiled and started, a second", 40.0 / small.cpu_seconds, "k", 200.0);
     compare(table, small, large);
 }

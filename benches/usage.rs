@@ -36,11 +36,11 @@ pub(crate) fn exec(path: &Path) -> Command {
 }
 
 /// The least of a few runs of `orbi exec` on `source`.
-pub(crate) fn of_source(source: &str, flags: &[&str], expected: &str) -> Usage {
-    const RUNS: usize = 3;
+pub(crate) fn of_source(source: &str, expected: &str) -> Usage {
+    const RUNS: usize = 2;
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("subject.goal");
     std::fs::write(&path, source).unwrap();
-    let runs = (0..RUNS).map(|_| of(exec(&path).args(flags), expected));
+    let runs = (0..RUNS).map(|_| of(&mut exec(&path), expected));
     runs.min_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds)).unwrap()
 }

@@ -68,7 +68,7 @@ impl Collector {
         self.fuel = self.fuel.saturating_add(fuel);
         match self.phase {
             Phase::Resting => {
-                self.made > self.survivors.max(LEAST_GROWTH)
+                self.made > (self.survivors / 2).max(LEAST_GROWTH)
                     || self.made > 0 && self.fuel / FUEL_PER_WORK > self.work.max(STEP_WORK)
             }
             _ => self.made > STEP_FRAMES || self.fuel > 4 * STEP_WORK,

@@ -106,11 +106,27 @@ impl Vm {
             *cell = data;
             return Ok(Frame { index, generation: cell.generation });
         }
-        if self.frames.len() == MAX_FRAMES {
-            return Err(Error::new(format!("at most {MAX_FRAMES} frames may be alive")));
+        if self.frames.len() == self.frames.capacity().min(MAX_FRAMES) {
+            self.grow_frames()?;
         }
         self.frames.push(data);
         Ok(Frame { index: self.frames.len() as u32 - 1, generation: 0 })
+    }
+
+    /// Copying a large table would be a long pause. So one that is no longer small leaps to a size that
+    /// allocators grow by remapping, and whose pages cost nothing until they are used.
+    #[cold]
+    fn grow_frames(&mut self) -> Result<()> {
+        const SMALL: usize = 1 << 15;
+        const REMAPPED: usize = 1 << 20;
+        let len = self.frames.len();
+        if len == MAX_FRAMES {
+            return Err(Error::new(format!("at most {MAX_FRAMES} frames may be alive")));
+        }
+        self.frames.reserve(if len < SMALL { 1 } else { REMAPPED - SMALL });
+        // It is empty now, and will never have to grow while a sweep fills it.
+        self.free_frames = Vec::with_capacity(self.frames.capacity());
+        Ok(())
     }
 
     /// Gives a frame its class and that class's constant defaults. No code runs.

@@ -19,6 +19,13 @@ pub struct Frame {
     pub(crate) generation: u16,
 }
 
+impl Frame {
+    /// Small and dense, for a host's own table. A frame that is reclaimed leaves it to another.
+    pub fn index(self) -> usize {
+        self.index as usize
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Class(pub(crate) u32);
 

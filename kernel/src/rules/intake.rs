@@ -48,6 +48,8 @@ pub(super) struct Intake {
     /// How many marks the last step left unread.
     backlog: usize,
     readings: VecDeque<Reading>,
+    /// How many of those the record has fetched its facts for.
+    warmed: usize,
     /// Of the reading in hand, last first: what ends comes before what begins.
     edits: Vec<Edit>,
 }
@@ -118,6 +120,10 @@ impl Intake {
     /// `None` may only mean that one reading held no news.
     pub(super) fn next_edit(&mut self, record: &Record, fuel: &mut i64) -> Option<Edit> {
         if self.edits.is_empty() {
+            if self.warmed == 0 {
+                self.warmed = record.warm(self.readings.iter().map(|reading| reading.subject));
+            }
+            self.warmed = self.warmed.saturating_sub(1);
             let Reading { source, subject, objects, only } = self.readings.pop_front()?;
             let known = record.tables[&source].objects(subject);
             let edit = |object: &Key, begins| Edit { source, subject, object: object.clone(), begins };

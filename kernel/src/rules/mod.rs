@@ -3,6 +3,7 @@
 //! One `search` serves both. A `query` runs it over the `live` world. Rules run it over a `record` of the
 //! facts that they mention, which each `round` brings up to date from the marks that changes have left.
 
+mod dense;
 mod intake;
 mod live;
 mod pattern;

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use goal_lang::{FastMap, Frame, OrderedMap, Symbol, Value, Walk};
 
+use super::dense::ByFrame;
 use super::pattern::Source;
 use super::rows::{Bag, ByValue, Key, digest};
 use super::search::{Ask, Facts};
@@ -19,7 +20,7 @@ pub(super) type Filter = Option<u64>;
 
 #[derive(Default)]
 pub(super) struct Table {
-    objects: OrderedMap<Frame, Bag<Key>>,
+    objects: ByFrame<Bag<Key>>,
     subjects: ByValue,
     triggers: FastMap<Filter, BTreeSet<Trigger>>,
     /// How many clauses mention it.
@@ -29,17 +30,17 @@ pub(super) struct Table {
 impl Table {
     pub(super) fn objects(&self, subject: Frame) -> &Bag<Key> {
         const NONE: &Bag<Key> = &Bag::Empty;
-        self.objects.get(&subject).unwrap_or(NONE)
+        self.objects.get(subject).unwrap_or(NONE)
     }
 
     pub(super) fn insert(&mut self, subject: Frame, object: &Key) {
-        self.objects.entry(subject).or_default().insert(object.clone());
+        self.objects.get_or_default(subject).insert(object.clone());
         self.subjects.insert(digest(&object.0), subject);
     }
 
     pub(super) fn remove(&mut self, subject: Frame, object: &Key) {
-        if self.objects.get_mut(&subject).is_some_and(|objects| objects.remove(object)) {
-            self.objects.swap_remove(&subject);
+        if self.objects.get_mut(subject).is_some_and(|objects| objects.remove(object)) {
+            self.objects.remove(subject);
         }
         self.subjects.remove(digest(&object.0), subject);
     }
@@ -65,6 +66,26 @@ impl Record {
     /// The tables that read a slot.
     pub(super) fn sources_of(&self, slot: Symbol) -> &[Source] {
         self.by_slot.get(&slot).map_or(&[], Vec::as_slice)
+    }
+
+    /// Fetches the facts of the first few `subjects`, and of the frames that those name, into the cache, and
+    /// gives how many. Here the loads do not wait for one another, as they would in a search.
+    pub(super) fn warm(&self, subjects: impl Iterator<Item = Frame>) -> usize {
+        const SUBJECTS: usize = 32;
+        const TABLES: usize = 8;
+        let mut frames: Vec<_> = subjects.take(SUBJECTS).collect();
+        let count = frames.len();
+        for _ in 0..2 {
+            let known = self
+                .tables
+                .values()
+                .take(TABLES)
+                .flat_map(|table| frames.iter().map(|&it| table.objects(it)));
+            let named = known
+                .filter_map(|objects| if let Bag::One(only) = objects { only.0.as_frame() } else { None });
+            frames = std::hint::black_box(named.collect());
+        }
+        count
     }
 
     /// Counts one more clause that mentions `source`. True if its table is new, and so must be filled.
@@ -109,7 +130,7 @@ impl Facts for Record {
         match ask {
             Ask::ObjectsOf(subject) => subject.as_frame().map_or(0, |it| table.objects(it).len()),
             Ask::SubjectsOf(object) => table.subjects.get(object).len(),
-            Ask::Subjects => table.objects.len(),
+            Ask::Subjects => table.objects.frames().len(),
         }
     }
 
@@ -134,8 +155,7 @@ impl Facts for Record {
                 page.extend(table.subjects.get(object).iter(from).take(LENGTH).map(|&it| Value::from(it)));
             }
             Ask::Subjects => {
-                let entries = (from..from + LENGTH).map_while(|at| table.objects.get_index(at));
-                page.extend(entries.map(|(&frame, _)| Value::from(frame)));
+                page.extend(table.objects.frames().iter().skip(from).take(LENGTH).map(|&it| Value::from(it)));
             }
         }
         *fuel -= page.len() as i64;

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use goal_lang::{Frame, OrderedSet, Value, View, Vm, Walk};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::dense::ByFrame;
 use crate::frames::Frames;
 use crate::wire::mix;
 
@@ -144,21 +145,60 @@ impl<T: Hash + Eq> Bag<T> {
 
 /// Frames by the [`digest`] of a value that each has.
 #[derive(Default)]
-pub(super) struct ByValue(goal_lang::FastMap<u64, Bag<Frame>>);
+pub(super) struct ByValue(goal_lang::FastMap<u64, Holders>);
+
+pub(super) enum Holders {
+    Few(Bag<Frame>),
+    /// So large a share of the world that a table of all frames is worth its memory.
+    Crowd(Box<ByFrame<()>>),
+}
+
+impl Holders {
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Few(few) => few.len(),
+            Self::Crowd(crowd) => crowd.frames().len(),
+        }
+    }
+
+    /// The members from position `from` on.
+    pub(super) fn iter(&self, from: usize) -> impl Iterator<Item = &Frame> {
+        (from..).map_while(move |at| match self {
+            Self::Few(few) => few.iter(at).next(),
+            Self::Crowd(crowd) => crowd.frames().get(at),
+        })
+    }
+}
 
 impl ByValue {
     /// Those that have `value`, and perhaps a few that do not.
-    pub(super) fn get(&self, value: &Value) -> &Bag<Frame> {
-        const NONE: &Bag<Frame> = &Bag::Empty;
+    pub(super) fn get(&self, value: &Value) -> &Holders {
+        const NONE: &Holders = &Holders::Few(Bag::Empty);
         self.0.get(&digest(value)).unwrap_or(NONE)
     }
 
     pub(super) fn insert(&mut self, digest: u64, frame: Frame) {
-        self.0.entry(digest).or_default().insert(frame);
+        /// A crowd is more than this many, and more than one in this many of the frames before its newest.
+        const CROWD: [usize; 2] = [256, 16];
+        let holders = self.0.entry(digest).or_insert(Holders::Few(Bag::Empty));
+        match holders {
+            Holders::Crowd(crowd) => *crowd.get_or_default(frame) = (),
+            Holders::Few(few) if few.len() <= CROWD[0].max(frame.index() / CROWD[1]) => few.insert(frame),
+            Holders::Few(few) => {
+                let mut crowd = Box::<ByFrame<()>>::default();
+                few.iter(0).chain([&frame]).for_each(|&member| *crowd.get_or_default(member) = ());
+                *holders = Holders::Crowd(crowd);
+            }
+        }
     }
 
     pub(super) fn remove(&mut self, digest: u64, frame: Frame) {
-        if self.0.get_mut(&digest).is_some_and(|frames| frames.remove(&frame)) {
+        let Some(holders) = self.0.get_mut(&digest) else { return };
+        match holders {
+            Holders::Few(few) => _ = few.remove(&frame),
+            Holders::Crowd(crowd) => crowd.remove(frame),
+        }
+        if holders.len() == 0 {
             self.0.remove(&digest);
         }
     }
