@@ -225,6 +225,8 @@ pub(crate) struct Proto {
     /// Innermost first.
     pub(crate) handlers: Vec<Handler>,
     pub(crate) makes: Vec<MakeSite>,
+    /// Each `let` or `var`, and the instructions from its last use to the end of its block.
+    pub(crate) spent: Vec<(R, std::ops::Range<u32>)>,
     pub(crate) params: u8,
     /// How many values it captures, if it is a function that a script can hold.
     pub(crate) captures: Option<usize>,

@@ -54,6 +54,12 @@ impl Collector {
         self.mark()
     }
 
+    /// A task that starts now counts as scanned in this. What it is given is kept anyway, and scanning
+    /// each of a stream of short tasks would keep a collection from ever ending.
+    pub(crate) fn cycle(&self) -> u32 {
+        self.cycle
+    }
+
     fn mark(&self) -> bool {
         self.cycle % 2 == 1
     }

@@ -17,6 +17,9 @@ pub const MAX_ITEMS: usize = 1 << 24;
 /// Bytes in one string.
 pub const MAX_TEXT: usize = 1 << 26;
 
+/// Bytes of one list or map as text, which is written in one go.
+pub const MAX_SHOWN: usize = 1 << 24;
+
 /// Values visited by one comparison. Lists that share their parts can be small in memory and endless
 /// to walk.
 pub const MAX_WALK: usize = 1 << 25;
@@ -40,7 +43,7 @@ pub const MAX_ANCESTORS: usize = 200;
 pub const MAX_TASKS: usize = 1 << 21;
 
 /// Frames alive at once.
-pub const MAX_FRAMES: usize = 1 << 26;
+pub const MAX_FRAMES: usize = 1 << 25;
 
 /// Seconds. A shorter period would run a behaviour many times a tick, to no visible end.
 pub const SHORTEST_PERIOD: f64 = 0.001;

@@ -5,10 +5,11 @@ use goal_lang::{Call, Code, Error, Flow, Map, Result, Space, Value, Vm};
 use crate::clock::{TICK, from_seconds, tick_of, to_seconds};
 use crate::frames::Standing;
 use crate::kingdom::HOME;
-use crate::limits::MAX_LINEAGE;
+use crate::limits::{MAX_LINEAGE, MAX_LISTED};
 use crate::members::ME;
 use crate::run::{Kind, Run};
 use crate::schedule::{Pause, Role, State, Ticket};
+use crate::words::WORDS;
 use crate::world::World;
 
 pub(crate) enum Body {
@@ -31,7 +32,7 @@ const BUILTINS: Builtins = &[
 
     ("Time", "time()", "Seconds on the world clock.", Gives(|world, _| Ok(to_seconds(world.run.time).into()))),
     ("Time", "wait(seconds)", "Sleeps on the world clock; for 0 seconds, until the next tick.", Steers(wait)),
-    ("Time", "tasks()", "This peer's tasks: maps with \"number\", \"state\", \"kingdom\" and \"place\".", Gives(tasks)),
+    ("Time", "tasks()", "This peer's tasks, up to 10,000 of them: maps with \"number\", \"state\", \"kingdom\" and \"place\".", Gives(tasks)),
     ("Time", "kill(task)", "Ends the task of that number, which `task { }` gives. Gives whether it was alive.", Steers(kill)),
     ("Terminal", "kill-all()", "Ends all of this peer's tasks but the line that calls it, and gives how many. The command is `:kill all`.",
         Gives(kill_all)),
@@ -175,8 +176,8 @@ fn with_authority(world: &mut World, call: &mut Call<'_>) -> Result<Flow> {
     Ok(world.run_first(call, id, run))
 }
 
-fn other_tasks(world: &World) -> Vec<Ticket> {
-    world.tasks.iter().map(|task| task.ticket).filter(|&ticket| Some(ticket) != world.tasks.running).collect()
+fn other_tasks(world: &World) -> impl Iterator<Item = Ticket> {
+    world.tasks.iter().map(|task| task.ticket).filter(|&ticket| Some(ticket) != world.tasks.running)
 }
 
 /// In one go, or tasks that start tasks would outrun it.
@@ -184,15 +185,19 @@ fn kill_all(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     if !world.is_line_running() {
         return Err(Error::new("only a line at the terminal may end all tasks"));
     }
-    let others = other_tasks(world);
+    let others: Vec<_> = other_tasks(world).collect();
     call.vm.charge(50 * others.len());
     others.iter().for_each(|&ticket| world.kill(call.vm, ticket));
     Ok(others.len().into())
 }
 
 fn tasks(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
-    let mut others: Vec<_> =
-        other_tasks(world).into_iter().map(|ticket| world.tasks.number(ticket)).collect();
+    let mut others: Vec<_> = other_tasks(world)
+        .take(MAX_LISTED)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .map(|ticket| world.tasks.number(ticket))
+        .collect();
     others.sort_unstable();
     call.vm.charge(200 * others.len());
     let rows = others.into_iter().filter_map(|number| Some((number, world.tasks.numbered(number)?))).map(
@@ -325,6 +330,11 @@ fn revert(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
 /// A name's usage and description, as a list.
 fn help(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     let name = call.text(0)?;
+    if let Some((_, usage, text)) =
+        WORDS.iter().find(|it| it.0 == name && world.resolve(call.vm, name).is_none())
+    {
+        return Ok([*usage, *text].into_iter().collect());
+    }
     // A slot or a method of the prelude's is described with its class.
     let mention = format!("`{name}`");
     let describes = |global: &_| {

@@ -8,7 +8,7 @@ use goal_low::FrameId;
 
 use crate::clock::{Time, tick_of};
 use crate::copy::Overlay;
-use crate::limits::{LIKENESS_LIFE, TOMBSTONES};
+use crate::limits::{LIKENESS_LIFE, MAX_SHARED_FRAMES, TOMBSTONES};
 use crate::members::ME;
 use crate::run::Kind;
 use crate::wire::{Taken, mix};
@@ -160,6 +160,9 @@ impl Frames {
 
     /// A new entry for `frame` or an absent one, as `id` or, if that is taken, the next that is not.
     pub(crate) fn fresh(&mut self, vm: &mut Vm, mut id: FrameId, frame: Option<Frame>) -> Result<u32> {
+        if self.ids.len() == MAX_SHARED_FRAMES {
+            return Err(Error::new(format!("a peer may hold at most {MAX_SHARED_FRAMES} shared frames")));
+        }
         while self.ids.contains_key(&id) {
             id = FrameId(mix(id.0, self.last_rank));
         }

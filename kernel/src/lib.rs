@@ -29,6 +29,7 @@ mod send;
 mod source;
 mod terminal;
 mod wire;
+mod words;
 mod world;
 
 use std::time::Duration;

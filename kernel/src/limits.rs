@@ -18,6 +18,9 @@ pub(crate) const PATIENCE: u8 = 4;
 /// Tasks starting tasks with no wait between. A longer chain is demoted like a busy task.
 pub(crate) const MAX_LINEAGE: u16 = 1_000;
 
+/// Tasks that `tasks()` lists, which it does in one go.
+pub(crate) const MAX_LISTED: usize = 10_000;
+
 /// `.` and `@` sends within one another.
 pub(crate) const MAX_SEND_DEPTH: u8 = 200;
 
@@ -35,6 +38,9 @@ pub(crate) const MAX_SHARED_DEPTH: usize = 128;
 /// Bytes of the source of one kingdom, so that it fits one message; and its files.
 pub(crate) const MAX_KINGDOM_SOURCE: usize = 32 << 20;
 pub(crate) const MAX_KINGDOM_FILES: usize = 1_000;
+
+/// Shared frames that a peer knows of: under 2 GiB of plain Things, so a loop that spawns ends before memory does.
+pub(crate) const MAX_SHARED_FRAMES: usize = 1 << 22;
 
 /// Destroyed frames whose identities are remembered, so that late news of them is ignored.
 pub(crate) const TOMBSTONES: usize = 16_384;

@@ -3,6 +3,7 @@
 use goal_lang::{OrderedMap, Space, Vm, limits};
 
 use crate::builtins;
+use crate::words::{self, WORDS};
 
 const INTRODUCTION: &str = "# The library
 
@@ -31,6 +32,8 @@ pub fn reference() -> Result<String, Vec<String>> {
     if !undescribed.is_empty() {
         return Err(undescribed);
     }
+    let words = WORDS.iter().map(|(_, usage, text)| format!("| `{usage}` | {text} |\n"));
+    topics.insert(words::TOPIC, words.collect());
     let link = |topic: &&str| format!("[{topic}](#{})", topic.to_lowercase().replace(' ', "-"));
     let links: Vec<_> = topics.keys().chain(&["Limits"]).map(link).collect();
     let mut page = format!("{INTRODUCTION}\n{}\n", links.join(" · "));
@@ -45,6 +48,11 @@ pub fn reference() -> Result<String, Vec<String>> {
 const LIMITS: &[(&str, usize)] = &[
     ("items in a list or map", limits::MAX_ITEMS),
     ("bytes in a string", limits::MAX_TEXT),
+    ("bytes of a list or map as text", limits::MAX_SHOWN),
+    (
+        "fuel of one call: about 3 million pieces of a string, or 4 MiB through Unicode's tables",
+        limits::MAX_OVERRUN,
+    ),
     ("nesting in JSON", limits::MAX_JSON_DEPTH),
     ("bytes in a regular expression", limits::MAX_PATTERN),
     ("nesting in one", limits::MAX_PATTERN_DEPTH as usize),

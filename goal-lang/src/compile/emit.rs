@@ -18,6 +18,9 @@ pub(super) struct Function {
     sites: Vec<Site>,
     pub(super) handlers: Vec<Handler>,
     pub(super) makes: Vec<MakeSite>,
+    pub(super) spent: Vec<(R, std::ops::Range<u32>)>,
+    /// The positions in `locals` of those mentioned since the last statement or condition ended.
+    pub(super) mentioned: std::cell::RefCell<Vec<usize>>,
     pub(super) locals: Vec<Local>,
     /// How many of `locals` belong to the blocks around the current one.
     pub(super) block_start: usize,
@@ -77,6 +80,7 @@ impl Compiler<'_> {
                 register: 0,
                 mutability: Mutability::Constant,
                 params: (name != "self").then_some(params.len()),
+                needed_until: None,
             });
             self.function.block_start = 1;
         }
@@ -109,6 +113,7 @@ impl Compiler<'_> {
             sites: function.sites.into(),
             handlers: function.handlers,
             makes: function.makes,
+            spent: function.spent,
             params: function.params,
             captures: None,
             registers: function.registers,

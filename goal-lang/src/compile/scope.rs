@@ -14,6 +14,8 @@ pub(super) struct Local {
     pub(super) mutability: Mutability,
     /// How many arguments it takes, if a `fn` statement declares it.
     pub(super) params: Option<usize>,
+    /// For a `let` or `var`: the first instruction that is known not to need it.
+    pub(super) needed_until: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,12 +37,32 @@ impl Compiler<'_> {
                 error.with_hint("to change it, declare it once with `var` and then assign to it"),
             );
         }
-        self.function.locals.push(Local { name: name.text.clone(), register, mutability, params: None });
+        self.function.locals.push(Local {
+            name: name.text.clone(),
+            register,
+            mutability,
+            params: None,
+            needed_until: None,
+        });
     }
 
     /// A variable of the function being compiled.
     pub(super) fn local(&self, name: &str) -> Option<&Local> {
-        self.function.locals.iter().rev().find(|local| local.name == name)
+        let at = self.function.locals.iter().rposition(|local| local.name == name)?;
+        self.function.mentioned.borrow_mut().push(at);
+        Some(&self.function.locals[at])
+    }
+
+    /// All that has been mentioned has been read by now.
+    pub(super) fn settle_mentions(&mut self) {
+        let here = self.here();
+        for at in self.function.mentioned.get_mut().drain(..) {
+            if let Some(until) =
+                self.function.locals.get_mut(at).and_then(|local| local.needed_until.as_mut())
+            {
+                *until = here;
+            }
+        }
     }
 
     /// A variable of a function around it.
@@ -183,6 +205,9 @@ impl Compiler<'_> {
             "True" | "False" => "write `true` or `false`",
             "this" => "write `self`",
             "pairs" | "ipairs" => "a loop takes the list or map itself: `for key, item in items`",
+            "push" | "append" | "pop" | "insert" | "remove" => {
+                "a list is changed by a message: `list <- push(item)`"
+            }
             "tostring" => "write `str(value)`",
             "tonumber" => "write `number(text)`",
             "type" | "typeof" => "write `type-of(value)`",

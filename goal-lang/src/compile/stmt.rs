@@ -57,7 +57,12 @@ impl Compiler<'_> {
     }
 
     pub(super) fn block(&mut self, block: &Block) {
-        self.scoped(|this| block.body.iter().for_each(|stmt| this.statement(stmt)));
+        self.scoped(|this| {
+            for stmt in &block.body {
+                this.statement(stmt);
+                this.settle_mentions();
+            }
+        });
     }
 
     /// The variables and registers that `body` takes end with it.
@@ -65,7 +70,13 @@ impl Compiler<'_> {
         let (locals, free) = (self.function.locals.len(), self.function.free);
         let outer = std::mem::replace(&mut self.function.block_start, locals);
         body(self);
-        self.function.locals.truncate(locals);
+        let end = self.here() as u32;
+        let ended = self
+            .function
+            .locals
+            .drain(locals..)
+            .filter_map(|it| Some((it.register, it.needed_until? as u32..end)));
+        self.function.spent.extend(ended.filter(|(_, unneeded)| !unneeded.is_empty()));
         (self.function.block_start, self.function.free) = (outer, free);
     }
 
@@ -95,6 +106,8 @@ impl Compiler<'_> {
             }
         };
         self.add_local(name, mark, mutability);
+        let here = self.here();
+        self.function.locals.last_mut().into_iter().for_each(|local| local.needed_until = Some(here));
         if let (StmtKind::Fn { function, .. }, Some(local)) = (&stmt.kind, self.function.locals.last_mut()) {
             local.params = Some(function.params.len());
         }
@@ -119,7 +132,7 @@ impl Compiler<'_> {
             StmtKind::While { condition, body } => {
                 let start = self.here();
                 let exits = self.branch(condition, false);
-                self.looping(body, exits, |this| {
+                self.looping(start, body, exits, |this| {
                     let (by, cost) = this.back_to(start);
                     this.emit(Op::Loop { by, cost }, condition.span);
                 });
@@ -185,6 +198,7 @@ impl Compiler<'_> {
         let mut done = Vec::new();
         for (at, (condition, body)) in branches.iter().enumerate() {
             let untrue = self.branch(condition, false);
+            self.settle_mentions();
             self.block(body);
             if at + 1 < branches.len() || otherwise.is_some() {
                 done.push(self.emit(Op::Jump { by: 0 }, body.span));
@@ -195,21 +209,26 @@ impl Compiler<'_> {
         self.land(done);
     }
 
-    /// A loop's body, then `again`, which jumps back. `exits` lead past both.
-    fn looping(&mut self, body: &Block, exits: Vec<usize>, again: impl FnOnce(&mut Self)) {
+    /// The body of a loop that begins at `start`, then `again`, which jumps back. `exits` lead past both.
+    fn looping(&mut self, start: usize, body: &Block, exits: Vec<usize>, again: impl FnOnce(&mut Self)) {
+        self.settle_mentions();
         self.function.loops.push(Loop { breaks: exits, continues: Vec::new() });
         self.block(body);
         let Loop { breaks, continues } = self.function.loops.pop().unwrap_or_default();
         self.land(continues);
         again(self);
         self.land(breaks);
+        // What one round needs, the next needs again.
+        let end = self.here();
+        let needed = self.function.locals.iter_mut().filter_map(|local| local.needed_until.as_mut());
+        needed.filter(|until| **until > start).for_each(|until| *until = end);
     }
 
     fn count(&mut self, name: &Name, ends: [&Expr; 2], body: &Block, span: Span) {
         let [at, _] = ends.map(|end| self.push(end));
         let empty = self.emit(Op::RangeStart { at, by: 0 }, about(span, ends[0].span, ends[1].span));
         self.add_local(name, at, Mutability::Constant);
-        self.looping(body, vec![empty], |this| {
+        self.looping(empty + 1, body, vec![empty], |this| {
             let (by, cost) = this.back_to(empty + 1);
             this.emit(Op::RangeNext { at, by, cost }, span);
         });
@@ -223,7 +242,7 @@ impl Compiler<'_> {
             self.add_local(name, register, Mutability::Constant);
         }
         let begin = self.emit(Op::Jump { by: 0 }, over.span);
-        self.looping(body, Vec::new(), |this| {
+        self.looping(begin + 1, body, Vec::new(), |this| {
             this.land([begin]);
             let (by, cost) = this.back_to(begin + 1);
             this.emit(Op::Each { pair: second.is_some(), at, by, cost }, over.span);

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::{Call, Flow};
 use crate::error::{Error, Result};
 use crate::names::Space;
-use crate::value::{Value, View, Walk};
+use crate::value::{Text, Value, View, Walk};
 use crate::vm::Vm;
 
 /// The longest list that is sorted in one go. A longer one is merged in Goal, where it can be preempted.
@@ -23,11 +23,7 @@ pub(super) fn install(vm: &mut Vm) {
         Ok(Value::from(match call.arg(0).view() {
             View::List(items) => items.len(),
             View::Map(map) => map.len(),
-            View::Text(text) if call.vm.is_ascii(call.arg(0)) => text.len(),
-            View::Text(text) => {
-                call.vm.charge(text.len() / 32);
-                text.chars().count()
-            }
+            View::Text(_) => call.vm.measure(call.arg(0), Text::count),
             _ => return Err(call.refuse(0, "a list, a map or a string")),
         }))
     });

@@ -11,8 +11,8 @@ use crate::vm::{Change, Vm};
 
 pub(super) fn install(vm: &mut Vm) {
     const TOPIC: &str = "Frames";
-    vm.define(TOPIC, "class-of(frame)", "The frame's class.", |call| {
-        Ok(call.vm.class_of(call.frame(0)?).into())
+    vm.define(TOPIC, "class-of(frame)", "The frame's class; `nil` for a class, which has none.", |call| {
+        Ok(if call.arg(0).as_class().is_some() { None } else { call.vm.class_of(call.frame(0)?) }.into())
     });
     vm.define(
         TOPIC,

@@ -12,7 +12,8 @@ use super::limits::MAX_JSON_DEPTH;
 use super::numbers::EXACT;
 use super::support::ALLOCATION;
 use crate::error::{Error, Result};
-use crate::value::{Items, Map, Value, View, check_items, check_text};
+use crate::limits::MAX_SHOWN;
+use crate::value::{Items, Map, Value, View, check_items};
 use crate::vm::Vm;
 
 const WIDEST_INDENT: usize = 16;
@@ -62,7 +63,12 @@ struct Bounded(Vec<u8>);
 
 impl io::Write for Bounded {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        check_text(self.0.len() + bytes.len()).map_err(|limit| io::Error::other(limit.message()))?;
+        if self.0.len() + bytes.len() > MAX_SHOWN {
+            return Err(io::Error::other(format!(
+                "the text of a value may be at most {} MiB",
+                MAX_SHOWN >> 20
+            )));
+        }
         self.0.write(bytes)
     }
 
@@ -102,7 +108,7 @@ fn from_json(call: &mut Call<'_>) -> Result<Value> {
     let (text, made) = (call.text(0)?, Cell::new(0));
     let mut reader = serde_json::Deserializer::from_str(text);
     let value = Reading { depth: 0, made: &made }.deserialize(&mut reader);
-    call.vm.charge(text.len() / 2 + ALLOCATION * made.get());
+    call.spend(text.len() / 2 + ALLOCATION * made.get())?;
     let value = value.and_then(|value| reader.end().map(|()| value));
     value.map_err(|cause| Error::new(format!("`from-json` cannot read `text`: {cause}")))
 }

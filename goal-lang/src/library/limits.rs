@@ -1,5 +1,8 @@
 //! The limits of single built-ins. Each keeps one call from holding the machine for long.
 
+/// Fuel by which one call may overrun its slice: a few tenths of a second.
+pub const MAX_OVERRUN: usize = 40_000_000;
+
 /// Lists and maps within each other in JSON, which is read and written by recursion.
 pub const MAX_JSON_DEPTH: usize = 100;
 

@@ -4,7 +4,7 @@ use regex_automata::util::captures::Captures;
 
 use super::lists::check_callback;
 use super::pattern::Search;
-use super::sequences::offset;
+use super::sequences::{offset, position};
 use super::support::{ALLOCATION, BYTES};
 use super::{Call, Flow};
 use crate::error::Result;
@@ -23,14 +23,14 @@ pub(super) fn install(vm: &mut Vm) {
          \"groups\" with the whole at 0, and the map of its \"named\" groups.",
         |call| {
             let (mut search, from) = (Search::new(call)?, call.optional(2, Call::whole)?.unwrap_or(0));
-            search.skip_to(offset(call, search.text, from));
+            search.skip_to(offset(call, from));
             let found = search.next(call)?;
-            Ok(found.map(|found| describe(call, &mut search, &found, &mut Counted::default())).transpose()?.into())
+            Ok(found.map(|found| describe(call, &mut search, &found)).transpose()?.into())
         });
     vm.define(TOPIC, "regex-find-all(text, pattern)", "Every match, without overlaps.", |call| {
-        let (mut search, mut counted, mut all) = (Search::new(call)?, Counted::default(), Items::new());
+        let (mut search, mut all) = (Search::new(call)?, Items::new());
         while let Some(found) = search.next(call)? {
-            all.push(describe(call, &mut search, &found, &mut counted)?);
+            all.push(describe(call, &mut search, &found)?);
         }
         Ok(all.into())
     });
@@ -56,31 +56,7 @@ pub(super) fn install(vm: &mut Vm) {
     });
 }
 
-/// How far the characters have been counted, so that each is counted once.
-#[derive(Default)]
-struct Counted {
-    bytes: usize,
-    characters: usize,
-}
-
-impl Counted {
-    fn up_to(&mut self, call: &mut Call<'_>, text: &str, byte: usize) -> Value {
-        if call.vm.is_ascii(call.arg(0)) {
-            return byte.into();
-        }
-        call.vm.charge((byte - self.bytes) / BYTES);
-        self.characters += text[self.bytes..byte].chars().count();
-        self.bytes = byte;
-        self.characters.into()
-    }
-}
-
-fn describe(
-    call: &mut Call<'_>,
-    search: &mut Search<'_>,
-    found: &Captures,
-    counted: &mut Counted,
-) -> Result<Value> {
+fn describe(call: &mut Call<'_>, search: &mut Search<'_>, found: &Captures) -> Result<Value> {
     let text = search.text;
     let (mut groups, mut named) = (Items::new(), Map::default());
     search.spend(call, 16 * ALLOCATION)?;
@@ -95,8 +71,8 @@ fn describe(
     let whole = found.get_match().map_or(0..0, |it| it.range());
     Ok(Value::from(Map::from([
         ("text", groups.first().cloned().into()),
-        ("start", counted.up_to(call, text, whole.start)),
-        ("end", counted.up_to(call, text, whole.end)),
+        ("start", position(call, whole.start).into()),
+        ("end", position(call, whole.end).into()),
         ("groups", groups.into()),
         ("named", named.into()),
     ])))

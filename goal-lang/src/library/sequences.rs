@@ -38,7 +38,7 @@ pub(super) fn install(vm: &mut Vm) {
     vm.define(TOPIC, "last-index-of(sequence, part)", "The last position of the item or text, or `nil`.", |call| {
         Ok(match sequence(call)? {
             Sequence::List(items) => next_same(call, &mut Walk::default(), &mut items.iter().enumerate().rev())?,
-            Sequence::Text(text) => text.rfind(needle(call, text)?).map(|at| text[..at].chars().count()),
+            Sequence::Text(text) => text.rfind(needle(call, text)?).map(|at| position(call, at)),
         }.into())
     });
     vm.define(TOPIC, "count-of(sequence, part)", "How often the item or text occurs, without overlaps.", count);
@@ -66,20 +66,14 @@ fn resolve(position: i64, len: usize) -> usize {
     if position < 0 { len - distance } else { distance }
 }
 
-/// The byte of a position in the first argument, `text`. It reads only from the end that it counts from.
-pub(super) fn offset(call: &mut Call<'_>, text: &str, position: i64) -> usize {
-    let at = resolve(position, text.len());
-    if position == 0 || at == text.len() || call.vm.is_ascii(call.arg(0)) {
-        return at;
-    }
-    let mut starts = text.char_indices().map(|(start, _)| start);
-    if position < 0 {
-        call.vm.charge(text.len() - at);
-        starts.nth_back(text.len() - at - 1).unwrap_or(0)
-    } else {
-        call.vm.charge(at);
-        starts.nth(at).unwrap_or(text.len())
-    }
+/// The byte of a position in the first argument, a string.
+pub(super) fn offset(call: &mut Call<'_>, position: i64) -> usize {
+    call.vm.measure(call.arg(0), |text, read| text.byte_of(resolve(position, text.count(read)), read))
+}
+
+/// The position of a byte in the first argument, a string.
+pub(super) fn position(call: &mut Call<'_>, byte: usize) -> usize {
+    call.vm.measure(call.arg(0), |text, read| text.character_of(byte, read))
 }
 
 fn slice(call: &mut Call<'_>) -> Result<Value> {
@@ -92,7 +86,7 @@ fn slice(call: &mut Call<'_>) -> Result<Value> {
             Ok(part.iter().cloned().collect())
         }
         Sequence::Text(text) => {
-            let part = text.get(offset(call, text, from)..offset(call, text, to)).unwrap_or_default();
+            let part = text.get(offset(call, from)..offset(call, to)).unwrap_or_default();
             call.afford_text(part.len())?;
             Ok(part.into())
         }
@@ -146,10 +140,10 @@ fn search(call: &mut Call<'_>, from: i64) -> Result<Option<usize>> {
             &mut items.iter().enumerate().skip(resolve(from, items.len())),
         ),
         Sequence::Text(text) => {
-            let start = offset(call, text, from);
+            let start = offset(call, from);
             let found = text[start..].find(call.text(1)?).map(|at| start + at);
             needle(call, &text[start..found.unwrap_or(text.len())])?;
-            Ok(found.map(|at| if call.vm.is_ascii(call.arg(0)) { at } else { text[..at].chars().count() }))
+            Ok(found.map(|at| position(call, at)))
         }
     }
 }

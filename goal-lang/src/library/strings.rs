@@ -71,7 +71,7 @@ pub(super) fn install(vm: &mut Vm) {
     vm.define(TOPIC, "graphemes(text)", "What a reader takes for the characters: a letter with its accents, a flag, a whole emoji.",
         |call| {
             let text = call.text(0)?;
-            call.vm.charge(LOOKUP * text.len());
+            call.spend(LOOKUP * text.len())?;
             call.pieces(text.graphemes(true))
         });
     vm.define(TOPIC, "normalize-text(text, form?)",
@@ -120,7 +120,7 @@ fn recase<I: Iterator<Item = char>>(
 ) -> Result<Value> {
     let text = call.scanned(0)?;
     if !text.is_ascii() {
-        call.vm.charge(LOOKUP * text.len());
+        call.spend(LOOKUP * text.len())?;
         call.afford_text(text.chars().flat_map(one).map(char::len_utf8).sum())?;
     }
     Ok(all(text).into())
@@ -131,13 +131,13 @@ fn trim(call: &mut Call<'_>, cut: for<'t> fn(&'t str, &dyn Fn(char) -> bool) -> 
     let kept = match call.optional(1, Call::text)? {
         None => cut(text, &char::is_whitespace),
         Some(characters) => {
-            call.vm.charge(LOOKUP * characters.len());
+            call.spend(LOOKUP * characters.len())?;
             let mut set = crate::OrderedSet::default();
             characters.chars().for_each(|c| _ = set.insert(c));
             cut(text, &|c| set.contains(&c))
         }
     };
-    call.vm.charge(2 * (text.len() - kept.len()));
+    call.spend(2 * (text.len() - kept.len()))?;
     Ok(kept.into())
 }
 
@@ -156,7 +156,7 @@ fn pad(call: &mut Call<'_>, place: fn(&str, &str) -> String) -> Result<Value> {
 fn split(call: &mut Call<'_>) -> Result<Value> {
     let (text, separator) = (call.scanned(0)?, call.optional(1, Call::text)?);
     let most = call.optional(2, Call::amount)?.unwrap_or(usize::MAX);
-    call.vm.charge(text.len() + separator.map_or(0, str::len));
+    call.spend(text.len() + separator.map_or(0, str::len))?;
     match separator {
         None => call.pieces(cuts(text.trim_start(), most, |rest| {
             rest.split_once(char::is_whitespace).map(|(word, rest)| (word, rest.trim_start()))
@@ -198,7 +198,7 @@ fn replace(call: &mut Call<'_>) -> Result<Value> {
         return Err(call.refuse(1, "a string of at least one character"));
     }
     let count = text.matches(old).take(call.optional(3, Call::amount)?.unwrap_or(usize::MAX)).count();
-    call.vm.charge(4 * (text.len() / BYTES + count) + old.len());
+    call.spend(4 * (text.len() / BYTES + count) + old.len())?;
     call.afford_text(count.saturating_mul(replacement.len()).saturating_add(text.len() - count * old.len()))?;
     Ok(text.replacen(old, replacement, count).into())
 }
@@ -212,7 +212,7 @@ fn normalize(call: &mut Call<'_>) -> Result<Value> {
         Some("NFKD") => &mut text.nfkd(),
         Some(_) => return Err(call.refuse(1, "\"NFC\", \"NFD\", \"NFKC\" or \"NFKD\"")),
     };
-    call.vm.charge(LOOKUP * text.len());
+    call.spend(LOOKUP * text.len())?;
     let mut out = String::new();
     for c in characters {
         call.append(&mut out, c.encode_utf8(&mut [0; 4]))?;

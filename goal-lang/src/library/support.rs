@@ -4,6 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Call, Flow};
 use crate::error::{Error, Result};
+use crate::limits::MAX_OVERRUN;
 use crate::names::Space;
 use crate::value::{Value, check_items, check_text};
 
@@ -68,24 +69,33 @@ impl<'a> Call<'a> {
         numbers.ok_or_else(|| self.refuse(at, "a list of numbers"))
     }
 
+    /// Pays for work that is about to be done, unless the call would then hold the machine too long.
+    pub(super) fn spend(&mut self, fuel: usize) -> Result<()> {
+        if self.vm.fuel().saturating_sub_unsigned(fuel as u64) < -(MAX_OVERRUN as i64) {
+            let why = format!("the limit of one call is {MAX_OVERRUN} units of fuel");
+            return Err(Error::new(format!("`{}` has too much to do: {why}", self.name()))
+                .with_hint("give it a part at a time"));
+        }
+        self.vm.charge(fuel);
+        Ok(())
+    }
+
     /// Checks the size of a list that is about to be made, and pays `each` for each item.
     pub(super) fn afford_items(&mut self, count: usize, each: usize) -> Result<()> {
         check_items(count).map_err(|limit| self.too_large(&limit))?;
-        self.vm.charge(ALLOCATION + count * each);
-        Ok(())
+        self.spend(ALLOCATION + count * each)
     }
 
     /// Checks the size of a string that is about to be made, and pays for it.
     pub(super) fn afford_text(&mut self, bytes: usize) -> Result<()> {
         check_text(bytes).map_err(|limit| self.too_large(&limit))?;
-        self.vm.charge(ALLOCATION + bytes / BYTES);
-        Ok(())
+        self.spend(ALLOCATION + bytes / BYTES)
     }
 
     /// Appends to a string whose final size is not known, and pays for that.
     pub(super) fn append(&mut self, out: &mut String, more: &str) -> Result<()> {
         check_text(out.len() + more.len()).map_err(|limit| self.too_large(&limit))?;
-        self.vm.charge(2 + more.len() / BYTES);
+        self.spend(4 + more.len() / BYTES)?;
         out.push_str(more);
         Ok(())
     }
@@ -98,12 +108,13 @@ impl<'a> Call<'a> {
         let before = out.len();
         let shown = self.vm.show(value, out);
         self.vm.charge(ALLOCATION + out.len() - before);
-        shown.map_err(|limit| self.too_large(&limit))
+        shown.map_err(|limit| self.too_large(&limit))?;
+        self.spend(0)
     }
 
     /// A list of strings, counted before any is made.
     pub(super) fn pieces<'t>(&mut self, pieces: impl Iterator<Item = &'t str> + Clone) -> Result<Value> {
-        let count = pieces.clone().count();
+        let count = pieces.clone().take(MAX_OVERRUN / ALLOCATION).count();
         self.vm.charge(count);
         self.afford_items(count, ALLOCATION)?;
         Ok(pieces.collect())

@@ -4,10 +4,12 @@ mod compare;
 mod map;
 mod raw;
 mod show;
+mod text;
 
 pub use compare::Walk;
 pub use map::Map;
 pub use raw::{Items, Value};
+pub(crate) use text::Text;
 
 use crate::error::{Error, Result};
 use crate::limits::{MAX_ITEMS, MAX_TEXT};

@@ -13,6 +13,7 @@ use std::ptr;
 use compact_str::CompactString;
 use smallvec::SmallVec;
 
+use super::text::Text;
 use super::{Builtin, Class, Code, Frame, Map, Symbol, View};
 
 /// A list's items. A vector's three need no second allocation.
@@ -33,10 +34,6 @@ const LIST: u64 = 0xFFFD;
 const MAP: u64 = 0xFFFE;
 const CLOSURE: u64 = 0xFFFF;
 const ADDRESS: u64 = (1 << 48) - 1;
-
-/// Flags above a string's hash, in its note.
-const HASHED: u32 = 1 << 31;
-const ASCII: u32 = 1 << 30;
 
 /// Freed list cells kept for reuse, so that vector arithmetic does not call the allocator.
 const SPARE_LISTS: usize = 256;
@@ -101,7 +98,7 @@ impl Value {
     }
 
     pub(super) fn text(text: CompactString) -> Self {
-        Self::from_heap(TEXT, Box::new_uninit(), text)
+        Self::from_heap(TEXT, Box::new_uninit(), Text::new(text))
     }
 
     pub fn function(code: Code, captures: Box<[Value]>) -> Self {
@@ -211,9 +208,14 @@ impl Value {
     }
 
     #[inline(always)]
-    pub fn as_text(&self) -> Option<&str> {
+    pub(crate) fn as_counted(&self) -> Option<&Text> {
         // SAFETY: the tag's type.
-        unsafe { self.data::<CompactString>(TEXT) }.map(CompactString::as_str)
+        unsafe { self.data(TEXT) }
+    }
+
+    #[inline(always)]
+    pub fn as_text(&self) -> Option<&str> {
+        self.as_counted().map(Text::as_str)
     }
 
     #[inline(always)]
@@ -235,7 +237,7 @@ impl Value {
     }
 
     /// The string, if nothing else holds it.
-    pub(crate) fn own_text(&mut self) -> Option<&mut CompactString> {
+    pub(crate) fn own_text(&mut self) -> Option<&mut Text> {
         self.header()?.note.set(0);
         // SAFETY: the tag's type.
         unsafe { self.data_mut(TEXT) }
@@ -266,24 +268,9 @@ impl Value {
     pub(super) fn text_hash(&self) -> Option<u32> {
         let (text, note) = (self.as_text()?, &self.header()?.note);
         if note.get() == 0 {
-            let hash = foldhash::fast::FixedState::default().hash_one(text) as u32 >> 2;
-            note.set(hash | HASHED | if text.is_ascii() { ASCII } else { 0 });
+            note.set(foldhash::fast::FixedState::default().hash_one(text) as u32 | 1 << 31);
         }
         Some(note.get())
-    }
-
-    /// The bytes of a string that has been found to be ASCII.
-    pub(crate) fn as_ascii(&self) -> Option<&[u8]> {
-        self.as_text()
-            .filter(|_| self.header().is_some_and(|it| it.note.get() & ASCII != 0))
-            .map(str::as_bytes)
-    }
-
-    /// Whether this is a string of ASCII alone, and the bytes read to find out: none after the first time.
-    pub(crate) fn is_ascii(&self) -> (bool, usize) {
-        let is_known = self.header().is_some_and(|header| header.note.get() != 0);
-        let read = self.as_text().filter(|_| !is_known).map_or(0, str::len);
-        (self.text_hash().is_some_and(|note| note & ASCII != 0), read)
     }
 
     /// True the first time that collection number `cycle` meets this list, map or closure.
@@ -423,7 +410,7 @@ unsafe fn free(bits: u64, recycling: &Recycling) {
     // SAFETY: each address came from a box of its tag's type.
     unsafe {
         match bits >> 48 {
-            TEXT => drop(Box::<Heap<CompactString>>::from_raw(value.address())),
+            TEXT => drop(Box::<Heap<Text>>::from_raw(value.address())),
             MAP => drop(Box::<Heap<Map>>::from_raw(value.address())),
             CLOSURE => drop(Box::<Heap<Closure>>::from_raw(value.address())),
             _ => {

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use super::{Map, Value, View, check_text};
-use crate::error::Result;
-use crate::limits::MAX_TEXT;
+use crate::error::{Error, Result};
+use crate::limits::MAX_SHOWN;
 use crate::vm::Vm;
 
 /// Bytes of a value that a message quotes.
@@ -25,7 +25,16 @@ impl Vm {
                 check_text(out.len() + text.len())?;
                 out.push_str(text);
             }
-            None => self.quote(value, out, MAX_TEXT),
+            None => {
+                let limit = out.len() + MAX_SHOWN;
+                self.quote(value, out, limit);
+                if out.len() > limit {
+                    return Err(Error::new(format!(
+                        "the text of a list or map may be at most {} MiB",
+                        MAX_SHOWN >> 20
+                    )));
+                }
+            }
         }
         check_text(out.len())
     }
@@ -119,7 +128,7 @@ fn show_number(number: f64, out: &mut String) {
     let _ = match number.abs() {
         size if size < 1e15 && whole as f64 == number => write!(out, "{whole}"),
         size if size.is_nan() => write!(out, "nan"),
-        size if (1e-7..1e21).contains(&size) => write!(out, "{number}"),
+        size if (1e-6..1e21).contains(&size) => write!(out, "{number}"),
         _ => write!(out, "{number:e}"),
     };
 }

@@ -115,7 +115,7 @@ impl Vm {
                     self.charge(8 + start.len() / 16);
                     *a = [start, end].concat().into();
                 } else if let Some(text) = a.own_text() {
-                    text.push_str(end);
+                    text.push(end);
                 }
                 self.charge(end.len() / 16);
             }

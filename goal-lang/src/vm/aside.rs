@@ -106,7 +106,10 @@ impl Vm {
     pub(super) fn look_up(&self, container: &Value, key: &Value) -> Option<Value> {
         match container.as_map() {
             Some(map) => Some(map.get(key).cloned().unwrap_or_default()),
-            None => self.letters.get(usize::from(*container.as_ascii()?.get(key.as_index()?)?)).cloned(),
+            None => self
+                .letters
+                .get(usize::from(*container.as_counted()?.as_ascii()?.get(key.as_index()?)?))
+                .cloned(),
         }
     }
 

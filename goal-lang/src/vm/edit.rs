@@ -85,7 +85,7 @@ impl Machine<'_> {
         let other =
             Some(take(&mut self.vm.globals[global.0 as usize])).filter(|it| it.bits() != joined.bits());
         if joined.is_held_elsewhere() {
-            self.task.forget_from(self.vm, here.top());
+            self.task.let_go(self.vm, here.top());
         }
         let outcome = self.vm.join(&mut joined, &end);
         self.vm.set(global, other.filter(|_| outcome.is_err()).unwrap_or(joined));
@@ -143,7 +143,7 @@ impl Machine<'_> {
         change: Change,
     ) -> Result<Value> {
         if found.would_copy {
-            self.task.forget_from(self.vm, here.top());
+            self.task.let_go(self.vm, here.top());
         }
         match (found.slot, root) {
             (Some((frame, slot, done)), _) => self.write_slot(here.top(), frame, slot, &path[done..], change),

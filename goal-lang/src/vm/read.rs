@@ -2,7 +2,7 @@
 
 use super::Vm;
 use crate::error::{Error, Result};
-use crate::value::{Symbol, Value, View};
+use crate::value::{Symbol, Text, Value, View};
 
 /// A list's index, as a number or as `.x`, `.y` or `.z`.
 #[inline]
@@ -25,15 +25,11 @@ impl Vm {
     pub(crate) fn item(&mut self, value: &Value, step: &Value) -> Result<Value> {
         match (value.view(), step.as_symbol()) {
             (View::Text(text), None) => {
-                let at = step.as_index();
-                let start = at.and_then(|at| {
-                    if self.is_ascii(value) {
-                        return (at < text.len()).then_some(at);
-                    }
-                    self.charge(at.min(text.len()) / 8);
-                    text.char_indices().nth(at).map(|(start, _)| start)
-                });
-                let start = start.ok_or_else(|| self.bad_index(step, text.chars().count(), "string"))?;
+                let start =
+                    step.as_index().map(|at| self.measure(value, |text, read| text.byte_of(at, read)));
+                let start = start.filter(|&start| start < text.len());
+                let count = self.measure(value, Text::count);
+                let start = start.ok_or_else(|| self.bad_index(step, count, "string"))?;
                 Ok(text[start..text.ceil_char_boundary(start + 1)].into())
             }
             (View::Map(map), None) => Ok(map.get(step).cloned().unwrap_or_default()),
@@ -82,7 +78,8 @@ impl Vm {
             View::List(_) | View::Text(_) if matches!(name, "len" | "length" | "size" | "count") => {
                 error.with_hint("write `len(value)`")
             }
-            View::List(_) if matches!(name, "push" | "pop" | "insert" | "remove") => {
+            View::List(_) if matches!(name, "push" | "append" | "pop" | "insert" | "remove") => {
+                let name = if name == "append" { "push" } else { name };
                 error.with_hint(format!("send it as a message: `list <- {name}(...)`"))
             }
             View::List(_) => error.suggesting(name, ["x", "y", "z"].into_iter()),
@@ -101,11 +98,12 @@ impl Vm {
             .blaming(1, value)
     }
 
-    /// Whether each of a string's characters is one byte, so that it can be indexed and counted at once.
-    pub(crate) fn is_ascii(&mut self, text: &Value) -> bool {
-        let (is_ascii, read) = text.is_ascii();
-        self.charge(read / 32);
-        is_ascii
+    /// Asks a string for a count or a position, and pays for what that reads. Any other value gives 0.
+    pub(crate) fn measure(&mut self, text: &Value, ask: impl FnOnce(&Text, &mut usize) -> usize) -> usize {
+        let mut read = 0;
+        let answer = text.as_counted().map_or(0, |text| ask(text, &mut read));
+        self.charge(read / 16);
+        answer
     }
 
     #[cold]

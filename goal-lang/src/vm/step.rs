@@ -112,7 +112,7 @@ impl Machine<'_> {
                 let (end, mut joined) =
                     (reg!(b).clone(), if to == a { take(&mut reg!(a)) } else { reg!(a).clone() });
                 if to == a && joined.is_held_elsewhere() {
-                    self.task.forget_from(self.vm, here.top());
+                    self.task.let_go(self.vm, here.top());
                 }
                 let outcome = self.vm.join(&mut joined, &end);
                 if outcome.is_ok() || to == a {

@@ -135,7 +135,23 @@ impl Task {
         }
     }
 
-    pub(super) fn forget_from(&mut self, vm: &Vm, live: usize) {
+    /// Within an instruction that would copy a list: drops whatever may hold it and is not needed again.
+    pub(super) fn let_go(&mut self, vm: &Vm, live: usize) {
+        const CALLS: usize = 4;
+        const VARIABLES: usize = 256;
+        self.forget_from(vm, live);
+        for call in self.calls.iter().rev().take(CALLS) {
+            let proto = vm.proto(call.code());
+            let Some(now) = (call.next(proto) as u32).checked_sub(1) else { continue };
+            for (register, _) in
+                proto.spent.iter().take(VARIABLES).filter(|(_, unneeded)| unneeded.contains(&now))
+            {
+                self.stack[call.base as usize + usize::from(*register)] = Value::NIL;
+            }
+        }
+    }
+
+    fn forget_from(&mut self, vm: &Vm, live: usize) {
         // No call starts above the last, so `widest` bounds them all without a walk down a deep stack.
         let end = match self.calls.as_slice() {
             [.., last] if self.calls.len() > 16 => last.base as usize + vm.widest,
@@ -202,7 +218,7 @@ impl Vm {
             // Most tasks never need more, and there may be a great many.
             Box::new(Task { calls: Vec::with_capacity(1), ..Task::default() })
         });
-        task.in_use = true;
+        (task.in_use, task.scanned) = (true, self.collector.cycle());
         let prepared = prepare(self, &mut task);
         self.check_in(id, task, prepared.is_err());
         prepared.map(|()| id)
@@ -225,7 +241,7 @@ impl Vm {
                 extras.cascade.clear();
                 extras.origin = None;
             }
-            (task.sees_variations, task.in_use, task.scanned) = (false, false, 0);
+            (task.sees_variations, task.in_use) = (false, false);
             self.free_tasks.push(id.0);
         }
         self.tasks[id.index()] = Some(task);

@@ -88,6 +88,15 @@ impl Vm {
             Some(text) => text[..text.floor_char_boundary(THROWN_SHOWN)].into(),
             None => format!("nothing caught {}", self.excerpt(&value, THROWN_SHOWN)),
         });
+        let field = |name: &str| value.as_map()?.get(&name.into());
+        if let (Some(file), Some(line)) =
+            (field("file").and_then(Value::as_text), field("line").and_then(Value::as_index))
+        {
+            error
+                .0
+                .callers
+                .push(format!("first raised at {}:{line}", &file[..file.floor_char_boundary(THROWN_SHOWN)]));
+        }
         error.0.thrown = Some(value);
         error
     }

@@ -4,6 +4,8 @@ use goal_lang::Vm;
 
 /// Bodies of `for i in 0..n`, where `LIST`, `GRID` and `MAP` are places that hold such values.
 const EDITS: &[&str] = &[
+    "let all = LIST; let count = len(all); LIST <- push(count)",
+    "let row = GRID[0]; if len(row) == i { GRID[0] <- push(i) }",
     "LIST <- push(i)",
     "LIST <- push(i); LIST <- push(i); LIST <- pop()",
     "LIST <- insert(len(LIST), i); LIST[i] += 1",
@@ -59,5 +61,22 @@ fn fuel_grows_with_the_rounds_alone() {
 
 #[test]
 fn a_copy_in_each_round_shows() {
-    assert!(!is_linear("", "let kept = LIST; LIST <- push(i)"));
+    assert!(!is_linear("", "let kept = LIST; LIST <- push(i); size(kept)"));
+}
+
+#[test]
+fn a_string_of_any_script_is_read_and_grown_in_linear_time() {
+    let [small, large] = [1_000, 8_000].map(|n| {
+        let program = format!(
+            "var text = \"\"; var result = 0
+             while len(text) < {n} {{ text = text ++ \"é \" }}
+             for i in 0..len(text) {{ if text[i] == slice(text, i, i + 1) {{ result += 1 }} }}
+             var at = 0
+             while index-of(text, \" \", at) {{ at = index-of(text, \" \", at) + 1 }}"
+        );
+        let outcome = crate::run(&mut Vm::new(), &program, 1 << 30, 1 << 30);
+        assert_eq!(outcome.result.unwrap(), n.to_string());
+        outcome.fuel
+    });
+    assert!(large < 10 * small, "{small} {large}");
 }

@@ -49,3 +49,18 @@ fn each_limit_is_reached_and_then_named() {
         assert!(refusal.contains(&limit.to_string()), "{refusal}");
     }
 }
+
+#[test]
+fn a_stream_of_short_tasks_does_not_keep_a_collection_from_ending() {
+    let mut vm = Vm::new();
+    let sources = [goal_lang::Source::new("test.goal", "class A { }\nfn f(rows) { new A() }")];
+    let space = vm.add_space();
+    vm.load(goal_lang::Load::new(space, &sources), &mut ()).unwrap();
+    let function = vm.lookup(space, "f").unwrap().clone();
+    for _ in 0..60_000 {
+        let rows = (0..40).map(|_| goal_lang::Value::from([0.0; 3])).collect();
+        let task = vm.start(&function, &[rows]).unwrap();
+        assert!(matches!(vm.run(task, 1_000, &mut ()), goal_lang::Exit::Done(_)));
+    }
+    assert!(vm.frame_count() < 20_000, "{}", vm.frame_count());
+}

@@ -170,3 +170,27 @@ fn what_init_draws_and_spawns_does_not_upset_a_prediction() {
     assert_eq!([&bob, &cat], [&ann; 2]);
     assert_eq!(ask(&mut sim, BOB, "[predicted == hen.last, len(predicted.spots)]"), "[true, 2]");
 }
+
+#[test]
+fn a_visitor_starts_at_the_first_kingdom_whichever_it_hears_first() {
+    let mut sim = Sim::new(1, Faults::slow(0.001));
+    for name in ["ann", "bob"] {
+        sim.start(name, Some(&format!("object {name}-rock : Solid {{ }}")));
+        sim.run(1.0);
+    }
+    sim.set_link(ANN, CAT, Faults::slow(0.1));
+    sim.start("cat", None);
+    sim.run(2.0);
+    assert_eq!(ask(&mut sim, CAT, "abs(me.avatar.pos.x) < 10"), "true");
+}
+
+#[test]
+fn tasks_that_start_tasks_can_all_be_killed() {
+    let mut sim =
+        trio("object rock { }\nfn breed() { task { wait(0.1); breed() }; task { wait(0.1); breed() } }");
+    sim.enter(ANN, "breed()");
+    sim.run(0.5);
+    assert_eq!(ask(&mut sim, ANN, "kill-all() > 8"), "true");
+    sim.run(0.5);
+    assert_eq!(ask(&mut sim, ANN, "tasks()"), "[]");
+}
