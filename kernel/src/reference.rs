@@ -50,7 +50,7 @@ const LIMITS: &[(&str, usize)] = &[
     ("bytes in a string", limits::MAX_TEXT),
     ("bytes of a list or map as text", limits::MAX_SHOWN),
     (
-        "fuel of one call: about 3 million pieces of a string, or 4 MiB through Unicode's tables",
+        "fuel of one call: about 3 million pieces of a string, 5 MB through Unicode's tables, or 10 MB of JSON",
         limits::MAX_OVERRUN,
     ),
     ("nesting in JSON", limits::MAX_JSON_DEPTH),

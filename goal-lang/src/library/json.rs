@@ -106,9 +106,10 @@ impl Serialize for Writing<'_> {
 
 fn from_json(call: &mut Call<'_>) -> Result<Value> {
     let (text, made) = (call.text(0)?, Cell::new(0));
+    call.spend(4 * text.len())?;
     let mut reader = serde_json::Deserializer::from_str(text);
     let value = Reading { depth: 0, made: &made }.deserialize(&mut reader);
-    call.spend(text.len() / 2 + ALLOCATION * made.get())?;
+    call.vm.charge(ALLOCATION * made.get());
     let value = value.and_then(|value| reader.end().map(|()| value));
     value.map_err(|cause| Error::new(format!("`from-json` cannot read `text`: {cause}")))
 }
