@@ -37,7 +37,7 @@ pub(crate) fn exec(path: &Path) -> Command {
 
 /// The least of a few runs of `orbi exec` on `source`.
 pub(crate) fn of_source(source: &str, expected: &str) -> Usage {
-    const RUNS: usize = 2;
+    const RUNS: usize = 4;
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("subject.goal");
     std::fs::write(&path, source).unwrap();

@@ -4,7 +4,7 @@ use goal_lang::limits::SHORTEST_PERIOD;
 use goal_lang::{Behaviour, Frame, Vm};
 use goal_low::FrameId;
 
-use crate::clock::{NEVER, SECOND, TICK, Time, from_seconds, tick_of};
+use crate::clock::{NEVER, SECOND, TICK, Time, from_seconds, tick_of, to_seconds};
 use crate::frames::Standing;
 use crate::limits::{MAX_LAG, MAX_REPLAY, STEP_FUEL};
 use crate::members::ME;
@@ -163,7 +163,7 @@ impl World {
             Standing::Held => Kind::Prediction,
             _ => return,
         };
-        let run = Run {
+        self.run = Run {
             kind,
             subject: Some(tag),
             version: shared.version,
@@ -178,17 +178,16 @@ impl World {
             ..Run::default()
         };
         match vm.start_code(behaviour.code, shared.frame.into(), &[dt.into()]) {
-            Ok(id) if is_replay => self.replay(vm, id, run),
+            Ok(id) if is_replay => self.replay(vm, id, self.run),
             Ok(id) => {
                 if kind == Kind::Private {
                     vm.show_variations(id);
                 } else if shared.is_wholly_mine() {
                     vm.trust(shared.frame);
                 }
-                self.run = run;
                 self.beat_turn(vm, id, tag);
             }
-            Err(error) => self.report(&run, &error),
+            Err(error) => self.report(&self.run.clone(), &error),
         }
     }
 }
@@ -196,5 +195,5 @@ impl World {
 #[inline]
 fn period(vm: &Vm, frame: Frame, behaviour: &Behaviour) -> (f64, Time) {
     let seconds = vm.period(frame, behaviour).unwrap_or(f64::INFINITY).max(SHORTEST_PERIOD);
-    (seconds, from_seconds(seconds))
+    (seconds, if seconds == to_seconds(TICK) { TICK } else { from_seconds(seconds) })
 }

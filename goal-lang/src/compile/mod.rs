@@ -13,6 +13,7 @@ mod walk;
 
 use std::rc::Rc;
 
+use compact_str::CompactString;
 pub use files::imports;
 use goal_syntax::ast::{self, Name, Span, StmtKind};
 
@@ -100,7 +101,7 @@ struct Context {
     source: Rc<Source>,
     space: Space,
     /// In an aspect: the slot that each of its parameters stands for.
-    renames: Vec<(String, String)>,
+    renames: Vec<(CompactString, CompactString)>,
     class: Option<Class>,
 }
 
@@ -118,7 +119,7 @@ struct Compiler<'a> {
     imports: Vec<(Span, Code)>,
     /// Each class, with its name's place, once its declaration is compiled.
     classes: OrderedMap<Class, Option<(Decl, Place)>>,
-    class_names: FastMap<String, Class>,
+    class_names: FastMap<CompactString, Class>,
     /// What each declared name is given when all has compiled.
     values: Vec<(Global, Value)>,
     objects: Vec<(Global, Class)>,
@@ -313,6 +314,6 @@ fn usage(name: &Name, declaration: &StmtKind) -> String {
             format!("class {} : {}", name.text, parent.name.text)
         }
         StmtKind::Class(_) => format!("class {}", name.text),
-        _ => name.text.clone(),
+        _ => name.text.to_string(),
     }
 }

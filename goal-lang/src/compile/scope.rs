@@ -1,5 +1,6 @@
 //! What a name means: a local, a capture, the space's own, a neighbour's, or the library's.
 
+use compact_str::CompactString;
 use goal_syntax::ast::{Expr, ExprKind, Name, Path, Span};
 
 use super::{Ask, Compiler, MAX_ERRORS};
@@ -9,7 +10,7 @@ use crate::names::{Global, Kind, Space};
 use crate::value::Symbol;
 
 pub(super) struct Local {
-    pub(super) name: String,
+    pub(super) name: CompactString,
     pub(super) register: R,
     pub(super) mutability: Mutability,
     /// How many arguments it takes, if a `fn` statement declares it.

@@ -1,5 +1,6 @@
 //! Questions about an expression as a whole. The parser bounds its depth.
 
+use compact_str::CompactString;
 use goal_syntax::ast::{BinaryOp, Expr, ExprKind, Span};
 
 use crate::code::Verb;
@@ -58,9 +59,9 @@ pub(super) fn verb(method: &str, count: usize) -> Option<Verb> {
 
 /// The names that `expr` mentions only once, each with that mention. None if it could capture any, and
 /// none if it is so large that looking would cost more than a copy saves.
-pub(super) fn single_mentions(expr: &Expr) -> Vec<(String, Span)> {
+pub(super) fn single_mentions(expr: &Expr) -> Vec<(CompactString, Span)> {
     const MOST: usize = 32;
-    let mut names: Vec<(String, Span)> = Vec::new();
+    let mut names: Vec<(CompactString, Span)> = Vec::new();
     let opaque = any(expr, &mut |it| match &it.kind {
         ExprKind::Name(name) => {
             names.push((name.text.clone(), name.span));

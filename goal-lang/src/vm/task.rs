@@ -102,7 +102,7 @@ impl Task {
     #[inline]
     pub(super) fn reach(&mut self, end: usize) {
         if self.stack.len() < end {
-            self.stack.resize(end, Value::NIL);
+            self.stack.resize_with(end, Value::default);
         }
     }
 

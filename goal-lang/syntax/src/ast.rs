@@ -1,5 +1,7 @@
 //! The syntax tree. Every node knows its place in the source.
 
+use compact_str::CompactString;
+
 /// A range of bytes in one source file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
@@ -10,7 +12,7 @@ pub struct Span {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Name {
     /// In Unicode's composed form (NFC).
-    pub text: String,
+    pub text: CompactString,
     pub span: Span,
 }
 
@@ -240,7 +242,7 @@ pub enum ExprKind {
     /// `spawn Class(slot = value)` when `shared`, or else `new Class(slot = value)`.
     Make {
         shared: bool,
-        class: Path,
+        class: Box<Path>,
         slots: Vec<(Name, Expr)>,
     },
     /// Text that did not parse; a diagnostic says why.

@@ -1,6 +1,7 @@
 //! What a name is, and which words are taken.
 
 use crate::token::Kind;
+use compact_str::CompactString;
 use unicode_ident::{is_xid_continue, is_xid_start};
 use unicode_normalization::UnicodeNormalization;
 
@@ -57,8 +58,8 @@ pub(crate) fn word_length(text: &str) -> usize {
 }
 
 /// Editors differ in how they store an accent, and the name must be the same.
-pub(crate) fn composed(word: &str) -> String {
-    if word.is_ascii() { word.to_owned() } else { word.nfc().collect() }
+pub(crate) fn composed(word: &str) -> CompactString {
+    if word.is_ascii() { word.into() } else { word.nfc().collect() }
 }
 
 /// Whether `text` can name a variable: it is one word, and not a reserved one.

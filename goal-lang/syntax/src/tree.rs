@@ -119,7 +119,10 @@ impl<'a> Builder<'a> {
     }
 
     pub(crate) fn block(&mut self, token: Token) -> Block {
-        Block { body: self.take_body(token).statements, span: token.span }
+        let mut body = self.take_body(token).statements;
+        // Most blocks hold one statement, and a vector starts with room for four.
+        body.shrink_to_fit();
+        Block { body, span: token.span }
     }
 
     pub(crate) fn members(&mut self, token: Token) -> Vec<Member> {

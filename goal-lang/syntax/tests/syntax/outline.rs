@@ -15,7 +15,7 @@ fn optional<T>(before: &str, item: &Option<T>, show: impl Fn(&T) -> String) -> S
 }
 
 fn name(name: &Name) -> String {
-    name.text.clone()
+    name.text.to_string()
 }
 
 fn path(path: &Path) -> String {
@@ -128,7 +128,7 @@ fn expr(e: &Expr) -> String {
         Number(value) => value.to_string(),
         Text(text) => format!("{text:?}"),
         Interpolation(pieces) => format!("JOINED<{}>", join(pieces, ", ", expr)),
-        Name(name) => name.text.clone(),
+        Name(name) => name.text.to_string(),
         This => "SELF".to_owned(),
         List(items) => format!("[{}]", join(items, ", ", expr)),
         Map(entries) => format!("MAP[{}]", join(entries, ", ", |(k, v)| format!("{}: {}", expr(k), expr(v)))),
