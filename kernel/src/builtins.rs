@@ -192,12 +192,8 @@ fn kill_all(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
 }
 
 fn tasks(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
-    let mut others: Vec<_> = other_tasks(world)
-        .take(MAX_LISTED)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .map(|ticket| world.tasks.number(ticket))
-        .collect();
+    let listed: Vec<_> = other_tasks(world).take(MAX_LISTED).collect();
+    let mut others: Vec<_> = listed.into_iter().map(|ticket| world.tasks.number(ticket)).collect();
     others.sort_unstable();
     call.vm.charge(200 * others.len());
     let rows = others.into_iter().filter_map(|number| Some((number, world.tasks.numbered(number)?))).map(

@@ -71,25 +71,13 @@ impl Machine<'_> {
             }
             Flow::Send(target, name, args) => {
                 self.task.lay(base, target.into(), &args)?;
-                self.send(base, args.len(), name, self.task.space(self.vm), None)?;
+                self.task.send(self.vm, base, args.len(), name, self.task.space(self.vm), None)?;
             }
             Flow::Write(frame, slot, value) => {
                 drop(self.write_slot(base + 1, frame, slot, &[], Change::Set(value))?)
             }
         }
         Ok(Next::Go)
-    }
-
-    #[inline]
-    pub(super) fn send(
-        &mut self,
-        base: usize,
-        count: usize,
-        name: Symbol,
-        space: Space,
-        above: Option<Class>,
-    ) -> Result<Option<(u32, Code)>> {
-        self.task.send(self.vm, base, count, name, space, above)
     }
 }
 
@@ -114,7 +102,7 @@ impl Task {
     /// Sends `name` to the frame at `base`, for code of `space`; with `above`, to its part above that
     /// class. Gives the layout's key and the method, for a cache.
     #[inline]
-    fn send(
+    pub(super) fn send(
         &mut self,
         vm: &mut Vm,
         base: usize,

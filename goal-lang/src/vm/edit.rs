@@ -67,7 +67,10 @@ impl Machine<'_> {
                 .zip(args)
                 .take(verb.arguments())
                 .for_each(|(to, arg)| *to = arg);
-            return self.send(base, verb.arguments(), here.site.name, here.proto.space, None).map(drop);
+            return self
+                .task
+                .send(self.vm, base, verb.arguments(), here.site.name, here.proto.space, None)
+                .map(drop);
         }
         self.task.stack[base] = self.change(here, root, &path, found, change)?;
         Ok(())

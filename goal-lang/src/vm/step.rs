@@ -231,7 +231,7 @@ impl Machine<'_> {
             Op::Send { count, base, target, ref key, ref code } => {
                 reg!(base) = reg!(target).clone();
                 if let Some((layout, method)) =
-                    self.send(here.at(base), count.into(), here.site.name, proto.space, None)?
+                    self.task.send(self.vm, here.at(base), count.into(), here.site.name, proto.space, None)?
                 {
                     key.set(layout);
                     code.set(method);
@@ -239,7 +239,14 @@ impl Machine<'_> {
                 }
             }
             Op::Super { count, base, class } => {
-                self.send(here.at(base), count.into(), here.site.name, proto.space, Some(class))?;
+                self.task.send(
+                    self.vm,
+                    here.at(base),
+                    count.into(),
+                    here.site.name,
+                    proto.space,
+                    Some(class),
+                )?;
             }
             Op::Make { base, site } => self.make(here.at(base), &proto.makes[site as usize], proto.space)?,
             Op::Throw { from } => return Err(self.vm.thrown(reg!(from).clone())),
