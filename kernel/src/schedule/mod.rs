@@ -119,7 +119,14 @@ impl World {
         let pause = match exit {
             Exit::Done(value) => return self.end_task(vm, ticket, &value),
             Exit::Failed(error) => {
-                self.report(&self.run.clone(), &error);
+                // All typed lines have one file name, so a line's own error could pass for a repeat.
+                let is_line = self.tasks.get(ticket).is_some_and(|task| matches!(task.role, Role::Line(_)));
+                let run = self.run;
+                if is_line {
+                    self.show_error(&run, &error)
+                } else {
+                    self.report(&run, &error)
+                }
                 let mut then = self.end_task(vm, ticket, &Value::NIL);
                 // Sends that ran away end together. Each going on alone could take 2^depth turns.
                 while let Then::Return(sender) = then

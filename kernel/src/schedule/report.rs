@@ -18,13 +18,12 @@ impl World {
         self.tasks.repeats.retain(|_, (_, count)| *count > 1);
     }
 
-    /// An error shows here, to the kingdom's author and to the sender. A prediction's is left to the owner.
+    /// Shows an error, unless it has been shown often enough of late. A prediction's is left to the owner.
     #[cold]
     pub(crate) fn report(&mut self, run: &Run, error: &Error) {
         if run.kind == Kind::Prediction {
             return;
         }
-        self.any_failed = true;
         let place = error.place().map(|place| format!("{place}:{}", place.span.start));
         let (now, repeats) = (self.clock.now, &mut self.tasks.repeats);
         if repeats.len() % 64 == 63 {
@@ -43,6 +42,12 @@ impl World {
             }
             return;
         }
+        self.show_error(run, error);
+    }
+
+    /// An error shows here, to the kingdom's author and to the sender.
+    pub(super) fn show_error(&mut self, run: &Run, error: &Error) {
+        self.any_failed = true;
         let sender = &self.members[run.sender as usize].name;
         let rendered = match run.sender {
             ME => error.render(self.config.color),

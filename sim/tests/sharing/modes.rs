@@ -194,3 +194,13 @@ fn tasks_that_start_tasks_can_all_be_killed() {
     sim.run(0.5);
     assert_eq!(ask(&mut sim, ANN, "tasks()"), "[]");
 }
+
+#[test]
+fn a_typed_line_shows_its_error_after_others_have_flooded_its_place() {
+    let mut sim = trio("object rock { }");
+    sim.enter(ANN, "for i in 0..50 { task { throw \"old\" } }");
+    sim.run(0.1);
+    sim.enter(ANN, &format!("{}throw \"n\" ++ \"ew\"", " ".repeat("for i in 0..50 { task { ".len())));
+    sim.run(0.1);
+    assert_told(&sim, ANN, "error: new");
+}
