@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use goal_low::PeerId;
 use orbi_display::Offscreen;
 use orbi_kernel::{Config, Kernel, Source, SourceFile};
-use orbi_proc::{Core, Input, Mailboxes, Post, Switchboard};
+use orbi_proc::{Core, Input, Mailboxes, Post, Records, Switchboard};
 
 use crate::samples::Samples;
 use crate::table::Table;
@@ -20,8 +20,8 @@ const TURNS: usize = 5;
 const FRAMES_PER_TURN: usize = 30;
 
 pub(crate) fn measure(table: &Table) {
-    let (switchboard, Mailboxes { term, net, display }) = Switchboard::new();
-    drop((term, net));
+    let (switchboard, Mailboxes { term, net, display, store }) = Switchboard::new();
+    drop((term, net, store));
     let outlet = display.outlet();
     let mut display = Offscreen::new(display, 1280, 720).unwrap_or_else(|error| panic!("{error}"));
     let gate = Arc::new(Mutex::new(()));
@@ -65,9 +65,13 @@ fn meadow() -> Kernel {
         display: true,
         lan: false,
         color: false,
+        saves: false,
+        safe: false,
+        started: 0,
     };
-    let kernel = Kernel::new(config, vec![Source { name: "meadow".into(), files: vec![file] }]);
-    kernel.unwrap_or_else(|errors| panic!("{}", errors.join("\n")))
+    let kernel =
+        Kernel::new(config, vec![Source { name: "meadow".into(), files: vec![file] }], Records::new());
+    kernel.unwrap_or_else(|error| panic!("{error:?}"))
 }
 
 /// A kernel that stands still while another thread holds its gate.

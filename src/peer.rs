@@ -4,9 +4,9 @@ use std::sync::mpsc::sync_channel;
 use std::thread;
 
 use orbi_display::Options;
-use orbi_kernel::{Config, Kernel, Source};
+use orbi_kernel::{Config, Kernel, Source, StartError};
 use orbi_net::{Driver, Scope};
-use orbi_proc::Switchboard;
+use orbi_proc::{Records, Switchboard};
 use orbi_term::Console;
 
 use crate::cli::PeerFlags;
@@ -30,6 +30,9 @@ pub(crate) fn run(kingdoms: Vec<Source>, flags: &PeerFlags, color: bool) -> Resu
         display: !flags.headless || flags.screenshot.is_some(),
         lan: scope(flags) != Scope::Loopback,
         color,
+        saves: false,
+        safe: false,
+        started: 0,
     };
     let driver = bind(&config, scope(flags))?;
     let options = Options {
@@ -42,7 +45,10 @@ pub(crate) fn run(kingdoms: Vec<Source>, flags: &PeerFlags, color: bool) -> Resu
     let (report_compiled, compiled) = sync_channel(1);
     let lifetime = flags.lifetime;
     let kernel = spawn_kernel(move || {
-        let mut kernel = Kernel::new(config, kingdoms).map_err(Failure)?;
+        let mut kernel = Kernel::new(config, kingdoms, Records::new()).map_err(|error| match error {
+            StartError::Code(errors) => Failure(errors),
+            StartError::Save(fault) => Failure::new(fault),
+        })?;
         let _ = report_compiled.send(());
         switchboard.run(&mut kernel, lifetime);
         Ok(())

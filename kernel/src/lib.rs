@@ -37,7 +37,7 @@ use std::time::Duration;
 pub use exec::{Exec, exec};
 use goal_lang::Vm;
 use goal_low::PeerId;
-use orbi_proc::{Core, Input, Post};
+use orbi_proc::{Core, Input, Post, Records};
 pub use reference::reference;
 pub use source::{Source, SourceFile, check};
 
@@ -57,6 +57,20 @@ pub struct Config {
     pub lan: bool,
     /// Whether diagnostics may use colour.
     pub color: bool,
+    /// Whether anything serves the store's mailbox.
+    pub saves: bool,
+    /// Whether scripts are off.
+    pub safe: bool,
+    /// Seconds since 1970, at the start.
+    pub started: u64,
+}
+
+#[derive(Debug)]
+pub enum StartError {
+    /// The kingdoms' errors, ready to print.
+    Code(Vec<String>),
+    /// A record that cannot be read, in a few words.
+    Save(String),
 }
 
 pub struct Kernel {
@@ -65,11 +79,10 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// Compiles this peer's kingdoms. Their top levels run from the first step on. The errors are ready
-    /// to print.
-    pub fn new(config: Config, kingdoms: Vec<Source>) -> Result<Self, Vec<String>> {
+    /// Compiles this peer's kingdoms. Their top levels run from the first step on.
+    pub fn new(config: Config, kingdoms: Vec<Source>, _saved: Records) -> Result<Self, StartError> {
         let (mut vm, mut world) = World::boot(config);
-        world.found(&mut vm, &kingdoms)?;
+        world.found(&mut vm, &kingdoms).map_err(StartError::Code)?;
         Ok(Self { vm, world })
     }
 }

@@ -29,7 +29,7 @@ enum Say {
 #[derive(Default)]
 pub(crate) struct Outbox {
     /// By `Module`.
-    unacknowledged: [usize; 3],
+    unacknowledged: [usize; 4],
     sayings: Vec<Say>,
     said_bytes: usize,
     dropped_lines: usize,
@@ -153,7 +153,7 @@ impl Outbox {
     }
 
     pub(crate) fn poll(&mut self) -> Option<Post> {
-        let [term, net, _] = self.unacknowledged;
+        let [term, net, ..] = self.unacknowledged;
         let (module, post) = if net < MAILBOX_SIZE && (!self.sealed.is_empty() || self.wants_report) {
             (Module::Net, Post::Net(self.transmission()))
         } else if term < IN_FLIGHT && !self.sayings.is_empty() {

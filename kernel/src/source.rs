@@ -71,7 +71,19 @@ impl Config {
     /// A peer with no network and no display, and the same chance at every start.
     pub(crate) fn alone(color: bool) -> Self {
         let (name, world) = ("me".into(), String::new());
-        Self { peer: PeerId([0; 32]), name, session: 0, world, at: None, display: false, lan: false, color }
+        Self {
+            peer: PeerId([0; 32]),
+            name,
+            session: 0,
+            world,
+            at: None,
+            display: false,
+            lan: false,
+            color,
+            saves: false,
+            safe: false,
+            started: 0,
+        }
     }
 }
 

@@ -65,9 +65,17 @@ impl Peer {
             display: true,
             lan: false,
             color: false,
+            saves: false,
+            safe: false,
+            started: 0,
         };
-        let kernel = Kernel::new(config, kingdom.into_iter().collect())
-            .unwrap_or_else(|errors| panic!("{}", errors.join("\n")));
+        let kernel =
+            Kernel::new(config, kingdom.into_iter().collect(), Default::default()).unwrap_or_else(|error| {
+                match error {
+                    orbi_kernel::StartError::Code(errors) => panic!("{}", errors.join("\n")),
+                    orbi_kernel::StartError::Save(fault) => panic!("{fault}"),
+                }
+            });
         let config =
             orbi_net::Config { world: WORLD.into(), peer, name: name.into(), session, seed: session };
         let protocol = Protocol::new(config, Duration::ZERO);
@@ -176,6 +184,7 @@ impl Peer {
                     closure(&mut self.record);
                     self.inputs.push_back(Input::Ack(Module::Term, 1));
                 }
+                Post::Store(_) => self.inputs.push_back(Input::Ack(Module::Store, 1)),
                 Post::Display(closure) => {
                     closure(&mut self.record);
                     self.inputs.push_back(Input::Ack(Module::Display, 1));

@@ -6,6 +6,7 @@
 
 mod mailbox;
 mod modules;
+mod store;
 mod switchboard;
 
 pub use mailbox::{MAILBOX_SIZE, Mailbox, Outlet};
@@ -13,4 +14,5 @@ pub use modules::{
     Audience, Closure, Core, Display, Input, MAX_MESSAGE, MAX_UNRELIABLE, Module, Net, NetEvent, Post,
     Quality, Term,
 };
+pub use store::{Key, Records, SAVE_FORMAT, Shelf, Store};
 pub use switchboard::{Mailboxes, Switchboard};

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use goal_low::{Datum, FrameId, Instruction, PeerId};
 
+use crate::Store;
+
 /// A pure kernel: time and input go in, posts come out.
 pub trait Core {
     /// Takes one input. `now` counts from the peer's start and never runs backwards.
@@ -30,6 +32,7 @@ pub enum Post {
     Term(Closure<dyn Term>),
     Net(Closure<dyn Net>),
     Display(Closure<dyn Display>),
+    Store(Closure<dyn Store>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +40,7 @@ pub enum Module {
     Term,
     Net,
     Display,
+    Store,
 }
 
 #[derive(Debug)]

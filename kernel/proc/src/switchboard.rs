@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use crate::mailbox::Line;
-use crate::{Core, Display, Input, Mailbox, Module, Net, Post, Term};
+use crate::{Core, Display, Input, Mailbox, Module, Net, Post, Store, Term};
 
 /// Inputs taken from one module between two steps, so that a flood from one cannot starve the others.
 const INPUTS_PER_STEP: usize = 64;
@@ -17,12 +17,14 @@ pub struct Mailboxes {
     pub term: Mailbox<dyn Term>,
     pub net: Mailbox<dyn Net>,
     pub display: Mailbox<dyn Display>,
+    pub store: Mailbox<dyn Store>,
 }
 
 pub struct Switchboard {
     term: Line<dyn Term>,
     net: Line<dyn Net>,
     display: Line<dyn Display>,
+    store: Line<dyn Store>,
     doorbell: Receiver<()>,
     /// Keeps the bell connected after every module has gone.
     _bell_pull: Sender<()>,
@@ -34,8 +36,9 @@ impl Switchboard {
         let (term, term_box) = Line::new(&pull);
         let (net, net_box) = Line::new(&pull);
         let (display, display_box) = Line::new(&pull);
-        let mailboxes = Mailboxes { term: term_box, net: net_box, display: display_box };
-        (Self { term, net, display, doorbell, _bell_pull: pull }, mailboxes)
+        let (store, store_box) = Line::new(&pull);
+        let mailboxes = Mailboxes { term: term_box, net: net_box, display: display_box, store: store_box };
+        (Self { term, net, display, store, doorbell, _bell_pull: pull }, mailboxes)
     }
 
     /// Runs `core` on this thread until it has ended. After `lifetime` it is told to quit.
@@ -72,11 +75,13 @@ impl Switchboard {
             (Module::Term, self.term.take_acks()),
             (Module::Net, self.net.take_acks()),
             (Module::Display, self.display.take_acks()),
+            (Module::Store, self.store.take_acks()),
         ];
         let acks = acks.into_iter().filter(|&(_, count)| count > 0);
         acks.map(|(module, count)| Input::Ack(module, count))
             .chain(self.term.inputs.try_iter().take(INPUTS_PER_STEP))
             .chain(self.display.inputs.try_iter().take(INPUTS_PER_STEP))
+            .chain(self.store.inputs.try_iter().take(INPUTS_PER_STEP))
             .chain(self.net.inputs.try_iter().take(if from_net { INPUTS_PER_STEP } else { 0 }))
             .collect()
     }
@@ -89,6 +94,7 @@ impl Switchboard {
                 Post::Term(closure) => self.term.post(closure),
                 Post::Net(closure) => self.net.post(closure),
                 Post::Display(closure) => self.display.post(closure),
+                Post::Store(closure) => self.store.post(closure),
             }
         }
         posted
