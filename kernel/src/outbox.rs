@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 
-use orbi_proc::{Audience, Closure, Display, MAILBOX_SIZE, MAX_UNRELIABLE, Module, Net, Post, Quality, Term};
+use orbi_proc::{
+    Audience, Closure, Display, MAILBOX_SIZE, MAX_UNRELIABLE, Module, Net, Post, Priority, Quality, Route,
+    Term,
+};
 
 use crate::clock::Time;
 use crate::limits::{NET_BACKLOG, TERM_BACKLOG};
@@ -83,17 +86,17 @@ impl Outbox {
 
     /// Adds an encoded message to a payload. False if it is too large to go unreliably.
     pub(crate) fn send(&mut self, to: Audience, quality: Quality, message: &[u8], now: Time) -> bool {
-        let room = if quality == Quality::Reliable { PAYLOAD } else { MAX_UNRELIABLE };
+        let room = if quality == Quality::Ordered { PAYLOAD } else { MAX_UNRELIABLE };
         if quality == Quality::Unreliable && HEADER + message.len() > room {
             return false;
         }
         if quality == Quality::Unreliable && self.is_net_congested() {
             return true;
         }
-        let mut at = self.open.iter().position(|open| (open.0, open.1) == (to, quality));
+        let mut at = self.open.iter().position(|open| open.0 == to && open.1 == quality);
         // What one peer is told follows what all were told before, and precedes what they are told after.
         let is_out_of_turn = |at: usize| {
-            quality == Quality::Reliable
+            quality == Quality::Ordered
                 && self.open[at + 1..]
                     .iter()
                     .any(|it| it.1 == quality && (to == Audience::World || it.0 == Audience::World))
@@ -102,8 +105,8 @@ impl Outbox {
             at.take_if(|at| self.open[*at].2.len() + message.len() > room || is_out_of_turn(*at))
         {
             match quality {
-                Quality::Reliable => self.seal(now),
-                Quality::Unreliable => self.sealed.push_back(self.open.remove(full)),
+                Quality::Ordered => self.seal(now),
+                _ => self.sealed.push_back(self.open.remove(full)),
             }
         }
         let at = at.unwrap_or_else(|| {
@@ -176,7 +179,9 @@ impl Outbox {
         self.net_bytes -= payloads.iter().map(|payload| payload.2.len()).sum::<usize>();
         let report = std::mem::take(&mut self.wants_report);
         Box::new(move |net| {
-            payloads.into_iter().for_each(|(to, quality, payload)| net.send(to, quality, payload));
+            payloads.into_iter().for_each(|(to, quality, payload)| {
+                net.send(Route { to, quality, priority: Priority::Normal }, payload)
+            });
             if report {
                 net.report();
             }

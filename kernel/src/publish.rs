@@ -45,7 +45,7 @@ impl World {
             ));
         }
         self.tasks.spent += bytes.len() as i64 / 4;
-        self.out.send(to, Quality::Reliable, &bytes, self.clock.now);
+        self.out.send(to, Quality::Ordered, &bytes, self.clock.now);
     }
 
     #[inline]

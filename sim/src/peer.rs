@@ -6,7 +6,7 @@ use std::time::Duration;
 use goal_low::{Instruction, PeerId};
 use orbi_kernel::{Kernel, Source};
 use orbi_net::{Protocol, Transmit};
-use orbi_proc::{Audience, Closure, Core, Input, Module, Net, NetEvent, Post, Quality};
+use orbi_proc::{Closure, Core, Input, Module, Net, NetEvent, Post, Route};
 
 use crate::record::Record;
 use crate::wire::address_of;
@@ -37,9 +37,9 @@ struct Port {
 }
 
 impl Net for Port {
-    fn send(&mut self, to: Audience, quality: Quality, payload: Vec<u8>) {
+    fn send(&mut self, route: Route, payload: Vec<u8>) {
         self.sent.push(payload.clone());
-        self.protocol.send(self.uptime, to, quality, payload);
+        self.protocol.send(self.uptime, route, payload);
     }
 
     fn report(&mut self) {

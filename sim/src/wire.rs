@@ -47,7 +47,7 @@ impl Wire {
 
     pub(crate) fn carry(&mut self, now: Duration, from: usize, peers: usize, transmit: Transmit) {
         let is_meant = |to: &usize| match transmit.to {
-            Destination::Group => *to != from,
+            Destination::Group(_) | Destination::Broadcast => *to != from,
             Destination::Unicast(address) => address == address_of(*to),
         };
         for to in (0..peers).filter(is_meant) {

@@ -88,27 +88,49 @@ pub trait Term {
     fn completions(&mut self, ticket: u64, start: usize, words: Vec<String>);
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Audience {
     /// Every other member of the world.
     World,
     Peer(PeerId),
+    /// These peers, sorted and without the sender. Those who are not members now are skipped.
+    Group(Arc<[PeerId]>),
 }
 
+/// Each holds for as long as sender and receiver stay members.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Quality {
-    /// Once, and in order per sender and audience, for as long as both stay members.
-    Reliable,
-    /// At most once and never resent: for state that fresher state replaces.
+    /// At most once.
     Unreliable,
+    /// For each sender and key, never an older one after a newer, and the last arrives.
+    Latest(u64),
+    /// Once, in any order.
+    Reliable,
+    /// Once, and in the sender's order at each priority, whatever the audiences.
+    Ordered,
 }
 
-/// The largest payload of a reliable send, and of an unreliable one, which must fit one packet.
+/// A higher one passes a lower, at the sender and at the receiver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Bulk,
+    Normal,
+    Urgent,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Route {
+    pub to: Audience,
+    pub quality: Quality,
+    pub priority: Priority,
+}
+
+/// The largest `Reliable` or `Ordered` payload, and the largest of the others, which must fit one packet.
 pub const MAX_MESSAGE: usize = 64 << 20;
 pub const MAX_UNRELIABLE: usize = 1100;
 
 pub trait Net {
-    fn send(&mut self, to: Audience, quality: Quality, payload: Vec<u8>);
+    fn send(&mut self, route: Route, payload: Vec<u8>);
 
     /// Describes the links for `:net`, as a [`NetEvent::Report`].
     fn report(&mut self);

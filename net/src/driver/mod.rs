@@ -11,7 +11,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use orbi_proc::{Audience, Input, MAILBOX_SIZE, Mailbox, Net, NetEvent, Outlet, Quality};
+use orbi_proc::{Input, MAILBOX_SIZE, Mailbox, Net, NetEvent, Outlet, Route};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Notify;
 
@@ -66,8 +66,8 @@ struct Station {
 }
 
 impl Net for Station {
-    fn send(&mut self, to: Audience, quality: Quality, payload: Vec<u8>) {
-        self.protocol.send(self.start.elapsed(), to, quality, payload);
+    fn send(&mut self, route: Route, payload: Vec<u8>) {
+        self.protocol.send(self.start.elapsed(), route, payload);
     }
 
     fn report(&mut self) {

@@ -125,7 +125,7 @@ impl Network {
 
     pub(super) fn send(&mut self, transmit: &Transmit) {
         match transmit.to {
-            Destination::Group => {
+            Destination::Group(_) | Destination::Broadcast => {
                 self.adapters.iter_mut().for_each(|adapter| adapter.send(self.group.into(), &transmit.bytes));
             }
             Destination::Unicast(to) => {

@@ -5,11 +5,11 @@ mod membership;
 mod transmit;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use goal_low::PeerId;
-use orbi_proc::{Audience, NetEvent, Quality};
+use orbi_proc::{Audience, NetEvent, Quality, Route};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use self::clock::Clock;
@@ -35,8 +35,10 @@ pub struct Config {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {
-    /// The world's multicast group.
-    Group,
+    /// A multicast address: for those peers that [`Protocol::listens_to`] it.
+    Group(Ipv4Addr),
+    /// Every peer on the subnet, even where multicast is lost.
+    Broadcast,
     /// An address that a packet came from.
     Unicast(SocketAddr),
 }
@@ -169,11 +171,12 @@ impl Protocol {
 
     /// Queues a message for those of `to` who are members now. One beyond its quality's limit of size is
     /// dropped with a notice. No other is refused: the caller keeps the bound, by [`Self::has_room`].
-    pub fn send(&mut self, now: Duration, to: Audience, quality: Quality, payload: Vec<u8>) {
+    pub fn send(&mut self, now: Duration, route: Route, payload: Vec<u8>) {
+        let Route { to, quality, .. } = route;
         let now = self.clock.advance(now);
         let (kind, limit) = match quality {
-            Quality::Reliable => ("a reliable", MAX_MESSAGE),
-            Quality::Unreliable => ("an unreliable", MAX_UNRELIABLE),
+            Quality::Reliable | Quality::Ordered => ("a reliable", MAX_MESSAGE),
+            Quality::Unreliable | Quality::Latest(_) => ("an unreliable", MAX_UNRELIABLE),
         };
         if payload.len() > limit {
             let size = payload.len();
@@ -181,21 +184,29 @@ impl Protocol {
                 .events
                 .notice(format!("{kind} message of {size} bytes was not sent: the limit is {limit}"));
         }
-        match to {
-            Audience::World if self.members.is_empty() => {}
-            Audience::World => {
+        let peers = match to {
+            Audience::World if quality == Quality::Unreliable && !self.members.is_empty() => {
                 self.group.stream.push(quality, payload);
                 self.group.has_moved = true;
+                return;
             }
-            Audience::Peer(peer) => {
-                if let Some(&tag) = self.members.get(&peer)
-                    && let Some(channel) = self.channel_mut(tag)
-                {
-                    channel.send(quality, payload);
-                    self.review(now, tag);
-                }
+            Audience::World => self.members.keys().copied().collect(),
+            Audience::Peer(peer) => vec![peer],
+            Audience::Group(peers) => peers.to_vec(),
+        };
+        for peer in peers {
+            if let Some(&tag) = self.members.get(&peer)
+                && let Some(channel) = self.channel_mut(tag)
+            {
+                channel.send(quality, payload.clone());
+                self.review(now, tag);
             }
         }
+    }
+
+    /// Whether what is multicast to `group` should be handed to this peer.
+    pub fn listens_to(&self, group: Ipv4Addr) -> bool {
+        group == world::group_of(&self.config.world)
     }
 
     /// False while too much is unacknowledged. Room returns, if need be by dropping who holds it up.

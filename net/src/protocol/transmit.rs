@@ -76,7 +76,7 @@ impl Protocol {
 
     pub(super) fn say_goodbye(&mut self) {
         let members = self.links.values().filter(|link| link.channel.is_some());
-        let destinations = iter::repeat_n(Destination::Group, GOODBYES)
+        let destinations = iter::repeat_n(Destination::Group(crate::group_of(&self.config.world)), GOODBYES)
             .chain(members.map(|link| Destination::Unicast(link.address)));
         let bytes = Builder::goodbye(self.origin);
         let goodbyes = destinations.map(|to| Transmit { to, bytes: bytes.clone() }).collect();
@@ -93,7 +93,8 @@ impl Protocol {
             true => self.next_for_group(now).or_else(|| self.next_for_link(now)),
             false => self.next_for_link(now).or_else(|| self.next_for_group(now)),
         };
-        self.agenda.is_groups_turn = transmit.as_ref().is_some_and(|sent| sent.to != Destination::Group);
+        self.agenda.is_groups_turn =
+            transmit.as_ref().is_some_and(|sent| matches!(sent.to, Destination::Unicast(_)));
         transmit
     }
 
@@ -109,7 +110,7 @@ impl Protocol {
         group.next_number += 1;
         group.has_moved |= has_news;
         (group.heartbeat_due, group.heartbeat_at) = (false, now + group.heartbeat_pause);
-        Some(Transmit { to: Destination::Group, bytes: packet.finish() })
+        Some(Transmit { to: Destination::Group(crate::group_of(&self.config.world)), bytes: packet.finish() })
     }
 
     /// Sets every member's timers, once at the end of a burst.

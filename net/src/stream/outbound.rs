@@ -51,7 +51,7 @@ impl Outbound {
 
     pub(crate) fn push(&mut self, quality: Quality, payload: Vec<u8>) {
         match quality {
-            Quality::Reliable => {
+            Quality::Reliable | Quality::Ordered | Quality::Latest(_) => {
                 let offset = self.written;
                 self.written += span_of(&payload);
                 self.messages.push_back((offset, payload));

@@ -16,7 +16,7 @@ fn conversation(seed: u64) -> (Cluster, Vec<Vec<u8>>) {
     cluster.expect(ms(10_000), "both meet", Cluster::have_all_met);
     for number in 0..8 {
         let from = number % 2;
-        let to = [Audience::World, Audience::Peer(key(1 - from))][number / 2 % 2];
+        let to = [Audience::World, Audience::Peer(key(1 - from))][number / 2 % 2].clone();
         cluster.send(from, to, Quality::Reliable, payload(number, 3000));
     }
     cluster.run_for(ms(3000));

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use goal_low::PeerId;
 use orbi_net::{Config, Destination, MAX_PACKET, Protocol};
-use orbi_proc::{Audience, NetEvent, Quality};
+use orbi_proc::{Audience, NetEvent, Priority, Quality, Route};
 
 pub(crate) const fn ms(count: u64) -> Duration {
     Duration::from_millis(count)
@@ -151,7 +151,7 @@ impl Cluster {
     }
 
     pub(crate) fn send(&mut self, from: usize, to: Audience, quality: Quality, payload: Vec<u8>) {
-        self.nodes[from].protocol.send(self.now, to, quality, payload);
+        self.nodes[from].protocol.send(self.now, Route { to, quality, priority: Priority::Normal }, payload);
     }
 
     pub(crate) fn run_for(&mut self, time: Duration) {
@@ -206,7 +206,10 @@ impl Cluster {
             self.nodes[from].sent_bytes += transmit.bytes.len();
             for to in 0..self.nodes.len() {
                 let is_addressed = match transmit.to {
-                    Destination::Group => self.faults.has_multicast,
+                    Destination::Group(group) => {
+                        self.faults.has_multicast && self.nodes[to].protocol.listens_to(group)
+                    }
+                    Destination::Broadcast => true,
                     Destination::Unicast(destination) => destination == address(to),
                 };
                 if is_addressed && !self.cuts.contains(&(from, to)) {

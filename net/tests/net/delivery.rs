@@ -81,7 +81,7 @@ fn the_largest_message_passes_and_holds_up_no_other_stream() {
     let mut cluster = Cluster::joined(1, CLEAN, 2);
     cluster.send(0, Audience::Peer(key(1)), Reliable, vec![7; MAX_MESSAGE]);
     assert!(cluster.nodes[0].protocol.has_room());
-    cluster.send(0, Audience::World, Reliable, b"small".into());
+    cluster.send(0, Audience::World, Unreliable, b"small".into());
     cluster.expect(CLEAN.delay, "the small one arrives", |cluster| cluster.nodes[1].events.len() == 2);
     cluster.expect(ms(1000), "the large one arrives", |cluster| cluster.nodes[1].events.len() == 3);
     assert!(cluster.nodes[1].messages_from(key(0))[1] == vec![7; MAX_MESSAGE]);
@@ -104,7 +104,7 @@ fn unreliable_messages_are_neither_doubled_nor_resent() {
     for audience in [Audience::World, Audience::Peer(key(1))] {
         let mut cluster = Cluster::joined(1, Faults { duplication: 1.0, loss: 0.5, ..ROUGH }, 2);
         for number in 0..1000 {
-            cluster.send(0, audience, Unreliable, payload(number, 8));
+            cluster.send(0, audience.clone(), Unreliable, payload(number, 8));
             cluster.run_for(ms(1));
         }
         cluster.run_for(ms(2000));

@@ -8,7 +8,8 @@ use std::time::Duration;
 
 use orbi_net::{BindError, Config, Driver, Scope, port_of};
 use orbi_proc::{
-    Audience, Closure, Core, Input, MAILBOX_SIZE, Net, NetEvent, Outlet, Post, Quality, Switchboard,
+    Audience, Closure, Core, Input, MAILBOX_SIZE, Net, NetEvent, Outlet, Post, Priority, Quality, Route,
+    Switchboard,
 };
 
 use crate::cluster::{key, payload};
@@ -91,7 +92,7 @@ impl Peer {
     }
 
     fn send(&self, to: Audience, quality: Quality, payload: Vec<u8>) {
-        self.post(Box::new(move |net| net.send(to, quality, payload)));
+        self.post(Box::new(move |net| net.send(Route { to, quality, priority: Priority::Normal }, payload)));
     }
 
     fn next(&self) -> NetEvent {
