@@ -1,26 +1,63 @@
 //! One process: a kernel and a protocol, joined as the real program's threads join them.
 
 use std::collections::VecDeque;
+use std::rc::Rc;
 use std::time::Duration;
 
 use goal_low::{Instruction, PeerId};
-use orbi_kernel::{Kernel, Source};
-use orbi_net::{Protocol, Transmit};
-use orbi_proc::{Closure, Core, Input, Module, Net, NetEvent, Post, Route};
+use orbi_kernel::{Kernel, Source, SourceFile, StartError};
+use orbi_net::{Destination, Protocol, Transmit};
+use orbi_proc::{Audience, Closure, Core, Input, Module, Net, NetEvent, Post, Records, Route};
 
+use crate::clock::Clock;
+use crate::disk::Disk;
 use crate::record::Record;
-use crate::wire::address_of;
+use crate::trace::Trace;
+use crate::wire::{Packet, address_of};
 
 const WORLD: &str = "sim";
+
+/// The date on which each simulation begins, in seconds since 1970.
+const FIRST_DAY: u64 = 1_800_000_000;
 
 /// What one step of a busy kernel costs, so that time passes beside a runaway.
 const STEP: Duration = Duration::from_micros(500);
 
+/// Steps in a row that cost nothing, each answering the modules' acknowledgements of the last.
+const FREE_STEPS: usize = 256;
+
+/// Packets that wait for a paused process: about a socket's 4 MiB.
+const SOCKET_BUFFER: usize = 3_500;
+
+/// A process's command line, and its machine's clock.
+#[derive(Clone, Copy, Default)]
+pub struct Launch<'a> {
+    /// A kingdom of one file, with the peer's name. A visitor has none.
+    pub source: Option<&'a str>,
+    pub at: Option<[f64; 2]>,
+    pub fresh: bool,
+    pub safe: bool,
+    /// Seconds that the clock gains in a second.
+    pub drift: f64,
+    /// Seconds by which the machine's date is ahead.
+    pub wrong_date: i64,
+}
+
+/// Bytes of packets since the process started. One that is multicast is sent once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Traffic {
+    pub sent: u64,
+    pub received: u64,
+}
+
 pub struct Peer {
     pub record: Record,
+    pub traffic: Traffic,
     pub(crate) name: String,
-    started: Duration,
+    clock: Clock,
     is_running: bool,
+    paused_until: Option<Duration>,
+    socket: Vec<Rc<Packet>>,
     kernel: Kernel,
     kernel_wake: Option<Duration>,
     inputs: VecDeque<Input>,
@@ -28,17 +65,22 @@ pub struct Peer {
     port: Port,
     /// The network's mailbox, which waits while the protocol has no room.
     posts: VecDeque<Closure<dyn Net>>,
+    disk: Disk,
 }
 
 struct Port {
     protocol: Protocol,
     uptime: Duration,
-    sent: Vec<Vec<u8>>,
+    sent: Option<Vec<Vec<u8>>>,
+    trace: Trace,
 }
 
 impl Net for Port {
     fn send(&mut self, route: Route, payload: Vec<u8>) {
-        self.sent.push(payload.clone());
+        let Route { to, quality, priority } = &route;
+        let (size, to) = (payload.len(), Named(to));
+        self.trace.note_traffic("sends", format_args!("{size} B to {to}, {quality:?}, {priority:?}"));
+        self.sent.iter_mut().for_each(|sent| sent.push(payload.clone()));
         self.protocol.send(self.uptime, route, payload);
     }
 
@@ -53,43 +95,79 @@ fn key_of(at: usize) -> PeerId {
     PeerId(key)
 }
 
+fn position_of(key: &PeerId) -> u16 {
+    u16::from_le_bytes([key.0[0], key.0[1]]).wrapping_sub(1)
+}
+
+struct Named<'a>(&'a Audience);
+
+impl std::fmt::Display for Named<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.0 {
+            Audience::World => write!(out, "all"),
+            Audience::Peer(peer) => write!(out, "#{}", position_of(peer)),
+            Audience::Group(peers) => write!(out, "#{:?}", peers.iter().map(position_of).collect::<Vec<_>>()),
+        }
+    }
+}
+
 impl Peer {
-    pub(crate) fn new(at: usize, name: &str, kingdom: Option<Source>, session: u64, now: Duration) -> Self {
-        let peer = key_of(at);
+    pub(crate) fn new(
+        at: usize,
+        name: &str,
+        launch: Launch,
+        saved: Records,
+        record: Record,
+        session: u64,
+        now: Duration,
+    ) -> Self {
+        let Launch { source, at: plot, safe, drift, wrong_date, .. } = launch;
+        let (peer, trace) = (key_of(at), record.trace.clone());
+        trace.note("STARTS", format_args!("as #{at}, with {} saved records", saved.len()));
+        if drift != 0.0 || wrong_date != 0 {
+            trace.note("clock", format_args!("gains {:.0} ppm, and is {wrong_date} s ahead", drift * 1e6));
+        }
         let config = orbi_kernel::Config {
             peer,
             name: name.into(),
             session,
             world: WORLD.into(),
-            at: None,
+            at: plot,
             display: true,
             lan: false,
             color: false,
-            saves: false,
-            safe: false,
-            started: 0,
+            saves: true,
+            safe,
+            started: (FIRST_DAY + now.as_secs()).saturating_add_signed(wrong_date),
         };
-        let kernel =
-            Kernel::new(config, kingdom.into_iter().collect(), Default::default()).unwrap_or_else(|error| {
-                match error {
-                    orbi_kernel::StartError::Code(errors) => panic!("{}", errors.join("\n")),
-                    orbi_kernel::StartError::Save(fault) => panic!("{fault}"),
-                }
-            });
+        let kingdom = source.map(|text| Source {
+            name: name.into(),
+            files: vec![SourceFile { path: "main.goal".into(), text: text.into() }],
+        });
+        let kernel = match Kernel::new(config, kingdom.into_iter().collect(), saved.clone()) {
+            Ok(kernel) => kernel,
+            Err(StartError::Code(errors)) => panic!("{}", errors.join("\n")),
+            Err(StartError::Save(fault)) => panic!("{name} cannot read its own save: {fault}"),
+        };
         let config =
             orbi_net::Config { world: WORLD.into(), peer, name: name.into(), session, seed: session };
         let protocol = Protocol::new(config, Duration::ZERO);
+        let sent = record.keeps_history.then(Vec::new);
         Self {
-            record: Record::default(),
+            record,
+            traffic: Traffic::default(),
             name: name.into(),
-            started: now,
+            clock: Clock::new(now, drift),
             is_running: true,
+            paused_until: None,
+            socket: Vec::new(),
             kernel,
             kernel_wake: Some(Duration::ZERO),
             inputs: VecDeque::new(),
             lines: VecDeque::new(),
-            port: Port { protocol, uptime: Duration::ZERO, sent: Vec::new() },
+            port: Port { protocol, uptime: Duration::ZERO, sent, trace: trace.clone() },
             posts: VecDeque::new(),
+            disk: Disk::new(saved, trace),
         }
     }
 
@@ -99,6 +177,7 @@ impl Peer {
     }
 
     pub fn gesture(&mut self, instruction: Instruction) {
+        self.record.trace.note("gesture", format_args!("{instruction:x?}"));
         self.inputs.push_back(Input::Instruction(instruction));
     }
 
@@ -108,11 +187,23 @@ impl Peer {
     }
 
     pub fn quit(&mut self) {
+        self.record.trace.note("QUITS", format_args!(""));
         self.inputs.push_back(Input::Quit);
     }
 
+    /// What has not reached the disk is lost.
     pub fn crash(&mut self) {
-        self.is_running = false;
+        if std::mem::take(&mut self.is_running) {
+            self.record.trace.note("CRASHES", format_args!(""));
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.is_running
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.paused_until.is_some()
     }
 
     /// Whether it shows a prompt, with no line left to take.
@@ -120,47 +211,88 @@ impl Peer {
         self.record.is_ready && self.lines.is_empty()
     }
 
-    pub(crate) fn receive(&mut self, now: Duration, from: usize, bytes: &[u8]) {
-        if self.is_running {
-            self.port.protocol.handle_packet(now - self.started, address_of(from), bytes);
+    /// What is on its disk.
+    pub fn saved(&self) -> &Records {
+        &self.disk.records
+    }
+
+    pub(crate) fn pause(&mut self, until: Duration) {
+        self.record.trace.note("PAUSES", format_args!("until {:.4}", until.as_secs_f64()));
+        self.paused_until = Some(until);
+    }
+
+    /// False if the process has not heard it.
+    pub(crate) fn receive(&mut self, now: Duration, packet: Rc<Packet>) -> bool {
+        let Transmit { to, bytes } = &packet.transmit;
+        if !self.is_running || matches!(*to, Destination::Group(it) if !self.port.protocol.listens_to(it)) {
+            return false;
         }
+        if self.is_paused() {
+            self.socket.extend(Some(packet).filter(|_| self.socket.len() < SOCKET_BUFFER));
+            return false;
+        }
+        self.traffic.received += bytes.len() as u64;
+        self.port.protocol.handle_packet(self.clock.uptime(now), address_of(packet.from), bytes);
+        true
     }
 
     pub(crate) fn wake(&self) -> Option<Duration> {
-        let wakes = self.kernel_wake.into_iter().chain(self.port.protocol.poll_timeout());
-        wakes.min().filter(|_| self.is_running).map(|uptime| self.started + uptime)
+        if !self.is_running || self.is_paused() {
+            return self.paused_until.filter(|_| self.is_running);
+        }
+        let uptime = self.kernel_wake.into_iter().chain(self.port.protocol.poll_timeout()).min();
+        uptime.map(|uptime| self.clock.when(uptime)).into_iter().chain(self.disk.wake()).min()
     }
 
-    /// Does all that is due, and gives the packets to send.
-    pub(crate) fn advance(&mut self, now: Duration) -> Vec<Transmit> {
-        if !self.is_running {
-            return Vec::new();
+    /// Does all that is due, and hands `send` the packets.
+    pub(crate) fn advance(&mut self, now: Duration, mut send: impl FnMut(Transmit)) {
+        if self.is_running && self.paused_until.take_if(|until| *until <= now).is_some() {
+            self.record.trace.note("RESUMES", format_args!("with {} packets waiting", self.socket.len()));
+            std::mem::take(&mut self.socket).into_iter().for_each(|packet| _ = self.receive(now, packet));
         }
-        let uptime = now - self.started;
+        if !self.is_running || self.is_paused() {
+            return;
+        }
+        let uptime = self.clock.uptime(now);
         self.port.uptime = uptime;
         self.port.protocol.handle_timeout(uptime);
-        loop {
+        if let written @ 1.. = self.disk.advance(now) {
+            self.inputs.push_back(Input::Ack(Module::Store, written));
+        }
+        self.run_kernel(now, uptime);
+        if self.kernel.has_ended() && self.posts.is_empty() {
+            self.port.protocol.leave(uptime);
+        }
+        while let Some(transmit) = self.port.protocol.poll_transmit(uptime) {
+            self.traffic.sent += transmit.bytes.len() as u64;
+            send(transmit);
+        }
+        if self.port.protocol.has_left() {
+            self.disk.advance(Duration::MAX);
+            self.record.trace.note("EXITS", format_args!(""));
+            self.is_running = false;
+        }
+    }
+
+    fn run_kernel(&mut self, now: Duration, uptime: Duration) {
+        for _ in 0..FREE_STEPS {
             let has_input = self.feed(uptime);
             if has_input || self.kernel_wake.is_some_and(|wake| wake <= uptime) {
                 let wake = self.kernel.step(uptime);
                 self.kernel_wake = wake.map(|wake| if wake > uptime { wake } else { uptime + STEP });
             }
-            self.serve_modules();
+            self.serve_modules(now);
             if self.inputs.is_empty() {
-                break;
+                return;
             }
         }
-        if self.kernel.has_ended() && self.posts.is_empty() {
-            self.port.protocol.leave(uptime);
-        }
-        let transmits = std::iter::from_fn(|| self.port.protocol.poll_transmit(uptime)).collect();
-        self.is_running = !self.port.protocol.has_left();
-        transmits
+        self.kernel_wake = Some(uptime + STEP);
     }
 
     /// False if there was nothing for the kernel.
     fn feed(&mut self, uptime: Duration) -> bool {
         if let Some(text) = self.lines.pop_front_if(|_| self.record.is_ready) {
+            self.record.trace.note(">", format_args!("{text}"));
             (self.record.is_ready, self.record.value) = (false, None);
             self.inputs.push_back(Input::Line { text, echo: true });
         }
@@ -170,21 +302,25 @@ impl Peer {
         while self.kernel.wants_net_input()
             && let Some(event) = self.port.protocol.poll_event()
         {
+            if let NetEvent::Message { from, payload } = &event {
+                let (size, from) = (payload.len(), position_of(from));
+                self.record.trace.note_traffic("gets", format_args!("{size} B from #{from}"));
+            }
             self.kernel.handle(uptime, Input::Net(event));
             has_input = true;
         }
         has_input
     }
 
-    fn serve_modules(&mut self) {
+    fn serve_modules(&mut self, now: Duration) {
         while let Some(post) = self.kernel.poll_post() {
             match post {
                 Post::Net(closure) => self.posts.push_back(closure),
+                Post::Store(closure) => self.disk.post(now, closure),
                 Post::Term(closure) => {
                     closure(&mut self.record);
                     self.inputs.push_back(Input::Ack(Module::Term, 1));
                 }
-                Post::Store(_) => self.inputs.push_back(Input::Ack(Module::Store, 1)),
                 Post::Display(closure) => {
                     closure(&mut self.record);
                     self.inputs.push_back(Input::Ack(Module::Display, 1));
@@ -195,6 +331,6 @@ impl Peer {
             closure(&mut self.port);
             self.inputs.push_back(Input::Ack(Module::Net, 1));
         }
-        self.record.sent.append(&mut self.port.sent);
+        self.port.sent.iter_mut().for_each(|sent| self.record.sent.append(sent));
     }
 }

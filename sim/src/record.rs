@@ -6,20 +6,40 @@ use std::sync::Arc;
 use goal_low::{Datum, FrameId};
 use orbi_proc::{Display, Term};
 
+use crate::trace::Trace;
+
 #[derive(Default)]
 pub struct Record {
     pub printed: Vec<String>,
     pub notices: Vec<String>,
     pub errors: Vec<String>,
-    /// The kernel's payloads, before the protocol has them.
+    /// The kernel's payloads, before the protocol has them. A lean simulation keeps none.
     pub sent: Vec<Vec<u8>>,
+    /// The name of each frame as it came onto the display, and as it went. A lean simulation keeps none.
+    pub appeared: Vec<String>,
+    pub vanished: Vec<String>,
     pub(crate) value: Option<String>,
     pub(crate) is_ready: bool,
-    /// For each frame on the display, every value that each of its slots has been drawn with.
-    scene: BTreeMap<FrameId, BTreeMap<Arc<str>, Vec<Datum>>>,
+    pub(crate) keeps_history: bool,
+    pub(crate) trace: Trace,
+    scene: BTreeMap<FrameId, Drawing>,
+}
+
+/// Every value that each slot has been drawn with, or in a lean simulation the last.
+type Drawing = BTreeMap<Arc<str>, Vec<Datum>>;
+
+fn name_in(drawing: &Drawing) -> &str {
+    match drawing.get("name").and_then(|names| names.last()) {
+        Some(Datum::Text(name)) => name,
+        _ => "",
+    }
 }
 
 impl Record {
+    pub(crate) fn new(trace: Trace, keeps_history: bool) -> Self {
+        Self { trace, keeps_history, ..Self::default() }
+    }
+
     /// Whether an error or a notice holds `words`.
     pub fn was_told(&self, words: &str) -> bool {
         self.errors.iter().chain(&self.notices).any(|text| text.contains(words))
@@ -40,18 +60,22 @@ impl Record {
 
 impl Term for Record {
     fn print(&mut self, line: &str) {
+        self.trace.note("prints", format_args!("{line}"));
         self.printed.push(line.into());
     }
 
     fn value(&mut self, text: &str) {
+        self.trace.note("=", format_args!("{text}"));
         self.value = Some(text.into());
     }
 
     fn notice(&mut self, text: &str) {
+        self.trace.note("NOTICE", format_args!("{text}"));
         self.notices.push(text.into());
     }
 
     fn error(&mut self, rendered: &str) {
+        self.trace.note("ERROR", format_args!("{rendered}"));
         self.errors.push(rendered.into());
     }
 
@@ -64,16 +88,28 @@ impl Term for Record {
 
 impl Display for Record {
     fn show(&mut self, frame: FrameId, slots: Vec<(Arc<str>, Datum)>) {
+        let drawing = self.scene.entry(frame).or_default();
+        let is_new = drawing.is_empty();
         for (name, value) in slots {
-            let history = self.scene.entry(frame).or_default().entry(name).or_default();
+            let history = drawing.entry(name).or_default();
+            if !self.keeps_history {
+                history.clear();
+            }
             if history.last() != Some(&value) {
                 history.push(value);
             }
         }
+        if is_new {
+            self.trace.note("shows", format_args!("{} ({:x})", name_in(drawing), frame.0));
+            self.appeared.extend(self.keeps_history.then(|| name_in(drawing).into()));
+        }
     }
 
     fn hide(&mut self, frame: FrameId) {
-        self.scene.remove(&frame);
+        if let Some(drawing) = self.scene.remove(&frame) {
+            self.trace.note("hides", format_args!("{} ({:x})", name_in(&drawing), frame.0));
+            self.vanished.extend(self.keeps_history.then(|| name_in(&drawing).into()));
+        }
     }
 
     fn inhabit(&mut self, _: FrameId) {}
