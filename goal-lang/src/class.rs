@@ -34,6 +34,7 @@ pub(crate) enum Member {
     Slot {
         name: Symbol,
         prefixes: Prefixes,
+        precision: Option<f64>,
         kind: Option<Type>,
         initial: Option<Initial>,
         added: bool,
@@ -85,6 +86,8 @@ pub(crate) struct On {
 pub struct Slot {
     pub name: Symbol,
     pub prefixes: Prefixes,
+    /// How coarsely a host may send it while it changes. The machine itself rounds nothing.
+    pub precision: Option<f64>,
     /// Added at run time, and so unknown to others who compile the same source.
     pub added: bool,
     pub(crate) home: Space,
@@ -122,6 +125,30 @@ pub(crate) struct ClassData {
     pub(crate) decl: Decl,
     pub(crate) layout: Rc<Layout>,
     pub(crate) extensions: FastMap<Symbol, Class>,
+}
+
+impl Slot {
+    /// True if its default is worked out for each frame, and so is not in [`Layout::defaults`].
+    pub fn is_computed(&self) -> bool {
+        self.computed.is_some()
+    }
+
+    /// Takes the place of an inherited slot, whose daemons still watch it. A `transient` one also keeps all
+    /// that it does not state. Gives whether the inherited default stands.
+    fn inherit(&mut self, old: &Self) -> bool {
+        (self.daemons, self.wants_old) = (old.daemons.clone(), old.wants_old);
+        if !self.prefixes.transient {
+            return false;
+        }
+        self.kind = self.kind.or(old.kind);
+        self.prefixes.local |= old.prefixes.local;
+        self.prefixes.optional |= old.prefixes.optional;
+        if old.prefixes.private {
+            (self.prefixes.private, self.home) = (true, old.home);
+        }
+        self.computed = old.computed;
+        true
+    }
 }
 
 impl Layout {
@@ -290,11 +317,12 @@ impl Vm {
         };
         match *member {
             Member::Slot { name, added: true, .. } if layout.slot(name).is_some() => {}
-            Member::Slot { name, prefixes, kind, ref initial, added } => {
+            Member::Slot { name, prefixes, precision, kind, ref initial, added } => {
                 let at = layout.slot(name).unwrap_or(layout.slots.len());
                 let mut slot = Slot {
                     name,
                     prefixes,
+                    precision,
                     added,
                     home: decl.space,
                     kind,
@@ -302,19 +330,26 @@ impl Vm {
                     daemons: vec![],
                     wants_old: false,
                 };
-                if at == MAX_SLOTS {
+                let keeps_default = layout.slots.get(at).is_some_and(|old| slot.inherit(old))
+                    && self.check_fit(&slot, &layout.defaults[at]).is_ok();
+                let kind = slot.kind;
+                if precision.is_some()
+                    && !matches!(kind, None | Some(Type::Number | Type::Vector | Type::List))
+                {
+                    let error = format!("slot `{}` holds no numbers to round", self.symbol_name(name));
+                    return Err(Error::new(error).with_hint("write `transient` without a precision"));
+                } else if at == MAX_SLOTS {
                     return Err(Error::new(format!("a frame may have at most {MAX_SLOTS} slots")));
                 } else if at == layout.slots.len() {
                     layout.index.insert(name, at as u16);
                     layout.slots.push(slot);
                     layout.defaults.push(Value::NIL);
                 } else {
-                    // Declared again: the ancestors' daemons still watch it.
-                    slot.daemons = std::mem::take(&mut layout.slots[at].daemons);
-                    slot.wants_old = layout.slots[at].wants_old;
                     layout.slots[at] = slot;
                 }
-                layout.defaults[at] = kind.map_or(Value::NIL, Type::zero);
+                if !keeps_default {
+                    layout.defaults[at] = kind.map_or(Value::NIL, Type::zero);
+                }
                 initial.as_ref().map_or(Ok(()), |initial| self.set_default(layout, at, initial))?;
             }
             Member::Default(name, ref initial) => self.set_default(layout, find(layout, name)?, initial)?,

@@ -1,10 +1,14 @@
-//! Reclaims plain frames, a little at a time. Lists, maps and strings are counted instead: being values,
+//! Reclaims frames, a little at a time. Lists, maps and strings are counted instead: being values,
 //! they can form a cycle only through a frame.
 //!
 //! A collection keeps all that was reachable when it began, and all that is made while it runs. For that,
 //! a frame is scanned before it is changed, and a task before it runs. A list that waits to be scanned is
 //! held here, so a script that changes it changes a copy.
+//!
+//! A living frame with a tag is a root. A host that [forgets](Host::forgets) lets go of its other frames,
+//! but can still come upon one that nothing reaches, in any phase: see [`Vm::revive`].
 
+use crate::OrderedSet;
 use crate::frame::Life;
 use crate::host::Host;
 use crate::value::{Frame, Value, View};
@@ -20,6 +24,9 @@ const STEP_WORK: usize = 8_192;
 /// Few frames can hold much memory, so fuel starts a collection too: this much per unit of the last
 /// one's work.
 const FUEL_PER_WORK: usize = 256;
+
+/// What one [`Vm::tidy`] counts as, so that a little garbage in an idle machine goes after some hundreds.
+const TIDY_FUEL: usize = STEP_WORK;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Phase {
@@ -44,6 +51,11 @@ pub(crate) struct Collector {
     /// The frames that the last collection left, and the work that it took.
     survivors: usize,
     work: usize,
+    /// Tagged frames that this collection keeps though they may be garbage: growth toward the next.
+    spared: usize,
+    /// What the host said when this collection began.
+    forgets: bool,
+    pub(crate) freed_tags: OrderedSet<u32>,
 }
 
 impl Collector {
@@ -52,6 +64,16 @@ impl Collector {
     pub(crate) fn allocated(&mut self) -> bool {
         self.made += 1;
         self.mark()
+    }
+
+    /// Counts a tagged frame that is now without life, and so may be garbage.
+    pub(crate) fn lapsed(&mut self) {
+        self.made += 1;
+        self.spare();
+    }
+
+    pub(crate) fn spare(&mut self) {
+        self.spared += 1;
     }
 
     /// A task that starts now counts as scanned in this. What it is given is kept anyway, and scanning
@@ -112,6 +134,40 @@ impl Vm {
         }
     }
 
+    /// Keeps a frame that the host has found by its own means through the collection in progress, if any.
+    /// False if it is too late: its tag is then among [`Vm::take_freed_tags`], or has been.
+    pub fn revive(&mut self, frame: Frame) -> bool {
+        let (mark, data) = (self.collector.mark(), self.data(frame));
+        if data.generation != frame.generation || data.life == Life::Free {
+            return false;
+        } else if data.mark == mark {
+            return true;
+        } else if self.collector.phase == Phase::Sweeping && data.life == Life::Alive {
+            // A plain frame that nothing reached: what it holds may be gone already.
+            return false;
+        }
+        self.collector.spared += usize::from(data.life != Life::Alive);
+        self.scan_frame(frame.index);
+        true
+    }
+
+    /// The tags of the frames reclaimed since the last call, but for those given to another frame since.
+    pub fn take_freed_tags(&mut self) -> Vec<u32> {
+        std::mem::take(&mut self.collector.freed_tags).into_iter().collect()
+    }
+
+    /// Does one bounded step of collection, if one is in progress or due. Within a run it does nothing.
+    pub fn tidy(&mut self, host: &dyn Host) {
+        if self.runs == 0 && (self.collector.is_due(TIDY_FUEL) || self.is_collecting()) {
+            self.collect(&mut Task::default(), host);
+        }
+    }
+
+    /// True while [`Vm::tidy`] is sure to have work.
+    pub fn is_collecting(&self) -> bool {
+        self.collector.phase != Phase::Resting
+    }
+
     fn scan_frame(&mut self, index: u32) -> usize {
         let (collector, data) = (&mut self.collector, &mut self.frames[index as usize]);
         if std::mem::replace(&mut data.mark, collector.mark()) == collector.mark() {
@@ -152,6 +208,7 @@ impl Vm {
         // Never 0, and always of the other parity.
         collector.cycle = collector.cycle.checked_add(1).unwrap_or(2);
         (collector.phase, collector.cursor, collector.work) = (Phase::Tasks, 0, 0);
+        (collector.spared, collector.forgets) = (0, host.forgets());
         collector.scan_task(running);
         let defaults = self.classes.iter().flat_map(|class| &class.layout.defaults);
         self.globals.iter().chain(defaults).for_each(|value| collector.reach(value));
@@ -193,12 +250,17 @@ impl Vm {
                 None => Phase::Frames,
             },
             Phase::Frames => match self.frames.get(at) {
-                Some(data) => return if data.tag().is_some() { self.scan_frame(at as u32) } else { 0 },
+                Some(data) => {
+                    let is_root =
+                        data.tag().is_some() && (data.life == Life::Alive || !self.collector.forgets);
+                    return if is_root { self.scan_frame(at as u32) } else { 0 };
+                }
                 None => Phase::Sweeping,
             },
             Phase::Sweeping if at < self.frames.len() => return self.sweep(at),
             Phase::Sweeping | Phase::Resting => {
                 self.collector.survivors = self.frame_count();
+                self.collector.made = if self.collector.forgets { self.collector.spared } else { 0 };
                 Phase::Resting
             }
         };
@@ -214,6 +276,7 @@ impl Vm {
         if data.has_extras {
             self.extras.remove(&(at as u32));
         }
+        self.collector.freed_tags.extend(data.take_tag());
         (data.life, data.key, data.write_key, data.has_extras) = (Life::Free, 0, 0, false);
         data.generation = data.generation.wrapping_add(1);
         self.free_frames.push(at as u32);

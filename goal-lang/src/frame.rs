@@ -57,6 +57,10 @@ impl FrameData {
     pub(crate) fn tag(&self) -> Option<u32> {
         (self.tag != NO_TAG).then_some(self.tag)
     }
+
+    pub(crate) fn take_tag(&mut self) -> Option<u32> {
+        self.tag().inspect(|_| self.tag = NO_TAG)
+    }
 }
 
 impl Class {
@@ -75,7 +79,7 @@ impl Vm {
         &mut self.frames[frame.index as usize]
     }
 
-    /// A frame that is known of but not here. Keep it from the collector with [`Vm::set_tag`].
+    /// A frame that is known of but not here.
     pub fn absent_frame(&mut self) -> Result<Frame> {
         self.allocate(Class::UNKNOWN, Life::Absent, UNCACHED, Box::default())
     }
@@ -129,9 +133,12 @@ impl Vm {
         Ok(())
     }
 
-    /// Gives a frame its class and that class's constant defaults. No code runs.
+    /// Gives a frame its class and that class's constant defaults. No code runs. Like `vacate`, `destroy` and
+    /// `set_tag`, it [revives](Vm::revive) the frame, and does nothing if that fails.
     pub fn embody(&mut self, frame: Frame, class: Class) {
-        self.shade(frame);
+        if !self.revive(frame) {
+            return;
+        }
         let slots = self.layout(class).defaults.as_slice().into();
         let data = self.data_mut(frame);
         (data.class, data.slots, data.life) = (class, slots, Life::Alive);
@@ -148,16 +155,27 @@ impl Vm {
     }
 
     fn end_life(&mut self, frame: Frame, life: Life) {
-        self.shade(frame);
+        if !self.revive(frame) {
+            return;
+        } else if self.data(frame).tag().is_some() {
+            self.collector.lapsed();
+        }
         self.extras.remove(&frame.index);
         let data = self.data_mut(frame);
         (data.slots, data.life) = (Box::default(), life);
         self.rekey(frame);
     }
 
-    /// Marks a frame as the host's: it is never collected, and the host hears of each write to it.
+    /// Marks a frame as the host's: the host hears of each write to it, and it is not collected while it
+    /// is alive, nor afterwards unless the host [forgets](crate::Host::forgets).
     pub fn set_tag(&mut self, frame: Frame, tag: Option<u32>) {
-        self.shade(frame);
+        if !self.revive(frame) {
+            return;
+        }
+        if let Some(tag) = tag {
+            self.collector.freed_tags.swap_remove(&tag);
+            self.collector.spare();
+        }
         self.data_mut(frame).tag = tag.unwrap_or(NO_TAG);
         self.rekey(frame);
     }
@@ -203,9 +221,7 @@ impl Vm {
         let name = self.describe(frame);
         let error = match self.is_destroyed(frame) {
             true => Error::new(format!("{name} has been destroyed")),
-            false => {
-                Error::new(format!("{name} is not here: it is not made yet, or this peer does not hold it"))
-            }
+            false => Error::new(format!("{name} is not here: it is not made yet, or is out of view")),
         };
         error.with_hint("`alive(frame)` tells whether a frame can be used")
     }

@@ -85,6 +85,12 @@ pub trait Host {
 
     /// Shows the collector each value that the host keeps between runs.
     fn roots(&self, visit: &mut dyn FnMut(&Value)) {}
+
+    /// Whether a tagged frame that is absent or destroyed may be collected once nothing reaches it. Such a
+    /// host calls [`Vm::revive`] on each that it looks up, and [`Vm::take_freed_tags`] now and then.
+    fn forgets(&self) -> bool {
+        false
+    }
 }
 
 /// The host that decides nothing.

@@ -18,13 +18,14 @@ mod value;
 mod vm;
 
 pub use class::{Behaviour, Layout, Slot};
-pub use compile::{Ask, Load, Loaded, Neighbours, imports};
+pub use compile::{Ask, Load, Loaded, Neighbours, declared_names, imports};
 pub use error::{Error, Place, Result, Source};
+pub use goal_low::{Edit, Splice};
 pub use host::{Birth, Host, Permit, Write};
 pub use library::{Call, Flow};
 pub use names::{Global, Help, Space};
 pub use redefine::Reshaped;
-pub use value::{Builtin, Class, Code, Frame, Items, Map, Symbol, Value, View, Walk};
+pub use value::{Builtin, Class, Code, Frame, Items, Map, Symbol, Value, View, Walk, diff, patch};
 pub use vm::{Change, Exit, TaskId, Vm};
 
 /// Hashing is seeded alike everywhere, so that a run can be repeated.

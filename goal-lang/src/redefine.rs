@@ -150,6 +150,7 @@ fn added_slot(name: Symbol, value: Value) -> Member {
     Member::Slot {
         name,
         prefixes: Prefixes::default(),
+        precision: None,
         kind: None,
         initial: Some(Initial::Constant(value)),
         added: true,

@@ -136,10 +136,11 @@ impl Compiler<'_> {
 
     fn member(&mut self, member: &ast::Member, into: &mut Members) -> Option<(Member, Span)> {
         Some(match &member.kind {
-            MemberKind::Slot { prefixes, name, kind, default } => {
+            MemberKind::Slot { prefixes, precision, name, kind, default } => {
                 let (symbol, kind) = (self.symbol(name), kind.as_ref().and_then(|path| self.slot_type(path)));
                 let initial = default.as_ref().map(|value| self.initial(symbol, value));
-                (Member::Slot { name: symbol, prefixes: *prefixes, kind, initial, added: false }, name.span)
+                let (prefixes, precision) = (*prefixes, *precision);
+                (Member::Slot { name: symbol, prefixes, precision, kind, initial, added: false }, name.span)
             }
             MemberKind::Default { name, value } => {
                 let symbol = self.symbol(name);
@@ -241,6 +242,7 @@ impl Compiler<'_> {
         let slot = Member::Slot {
             name,
             prefixes: Prefixes::default(),
+            precision: None,
             kind: Some(Type::Number),
             initial,
             added: false,

@@ -33,6 +33,20 @@ pub fn imports(source: &Rc<Source>) -> Result<Vec<(String, Place)>> {
     imports_of(source, &goal_syntax::parse(&source.text).0)
 }
 
+/// The top-level names that `sources` declare, in order. It only parses, and passes over errors.
+pub fn declared_names(sources: &[Rc<Source>]) -> Vec<String> {
+    let statements = sources.iter().flat_map(|source| goal_syntax::parse(&source.text).0.body);
+    let names = statements.filter_map(|stmt| match stmt.kind {
+        StmtKind::Let { name, .. }
+        | StmtKind::Var { name, .. }
+        | StmtKind::Fn { name, .. }
+        | StmtKind::Aspect { name, .. } => Some(name),
+        StmtKind::Class(class) | StmtKind::Object(class) => Some(class.name),
+        _ => None,
+    });
+    names.map(|name| name.text.into()).collect()
+}
+
 fn imports_of(source: &Rc<Source>, module: &Module) -> Result<Vec<(String, Place)>> {
     let mut found = Vec::new();
     for stmt in &module.body {

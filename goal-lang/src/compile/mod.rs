@@ -14,7 +14,7 @@ mod walk;
 use std::rc::Rc;
 
 use compact_str::CompactString;
-pub use files::imports;
+pub use files::{declared_names, imports};
 use goal_syntax::ast::{self, Name, Span, StmtKind};
 
 use self::emit::Function;
@@ -58,6 +58,8 @@ pub struct Loaded {
     pub codes: Vec<Code>,
     /// It declares a name, or holds a function that could be stored: others may need its source.
     pub is_lasting: bool,
+    /// Every name that it declares, in the order of its files and lines.
+    pub declared: Vec<Global>,
     pub objects: Vec<Global>,
     pub reshaped: Vec<Reshaped>,
 }
@@ -124,7 +126,7 @@ struct Compiler<'a> {
     values: Vec<(Global, Value)>,
     objects: Vec<(Global, Class)>,
     /// Where each name was declared, and what it replaced.
-    declared: FastMap<Global, (Place, Option<Binding>)>,
+    declared: OrderedMap<Global, (Place, Option<Binding>)>,
     texts: FastMap<String, Value>,
     has_functions: bool,
     errors: Vec<Error>,
@@ -155,7 +157,7 @@ impl Vm {
             class_names: FastMap::default(),
             values: Vec::new(),
             objects: Vec::new(),
-            declared: FastMap::default(),
+            declared: OrderedMap::default(),
             texts: FastMap::default(),
             has_functions: false,
             errors: Vec::new(),
@@ -299,6 +301,7 @@ impl Compiler<'_> {
             main,
             codes,
             is_lasting,
+            declared: self.declared.into_keys().collect(),
             objects: self.objects.into_iter().map(|(global, _)| global).collect(),
             reshaped,
         }

@@ -1,13 +1,17 @@
 //! Goal's values. `raw` holds the representation and all of its `unsafe`.
 
 mod compare;
+mod diff;
 mod map;
+mod patch;
 mod raw;
 mod show;
 mod text;
 
 pub use compare::Walk;
+pub use diff::diff;
 pub use map::Map;
+pub use patch::patch;
 pub use raw::{Items, Value};
 pub(crate) use text::Text;
 

@@ -182,13 +182,15 @@ impl Vm {
         args: &[Value],
         private: Option<bool>,
     ) -> Result<TaskId> {
+        self.living(frame)?;
         match self.check_send(frame, name, args.len(), None)? {
             Some(code) => self.start_code(code, frame.into(), args),
             None => self.start_with(|vm, task| task.stack_handlers(vm, 0, frame, name, args, private)),
         }
     }
 
-    /// Whether code of `space` could send this. Gives the method, if it is one and not an event.
+    /// Whether code of `space` could send this. Gives the method, if it is one and not an event. An absent
+    /// frame is checked against its class, and passes if that is unknown.
     pub fn check_send(
         &self,
         frame: Frame,
@@ -196,7 +198,11 @@ impl Vm {
         count: usize,
         space: Option<Space>,
     ) -> Result<Option<Code>> {
-        let layout = self.living(frame)?;
+        let layout = match self.exact_class(frame) {
+            _ if self.is_destroyed(frame) => self.living(frame)?,
+            Some(class) => self.layout(class),
+            None => return Ok(None),
+        };
         match self.find_method(frame, layout, name, space)? {
             Some(code) => self.check_params(code, count).map(|()| Some(code)),
             None if layout.handlers.contains_key(&name) => Ok(None),

@@ -68,6 +68,8 @@ pub struct Vm {
     /// `None` while the task runs. An ended task's buffers wait there for the next.
     pub(crate) tasks: Vec<Option<Box<Task>>>,
     free_tasks: Vec<u32>,
+    /// Calls of [`Vm::run`] in progress.
+    pub(crate) runs: u32,
     fuel: i64,
     /// The error of a built-in that the inner loop called.
     failed: Option<Error>,
@@ -109,7 +111,7 @@ impl Vm {
         let letters = (0..128).map(|byte| String::from(char::from(byte)).into()).collect();
         #[rustfmt::skip]
         let mut vm = Self {
-            letters, in_init: false,
+            letters, in_init: false, runs: 0,
             frames: <_>::default(), free_frames: <_>::default(), extras: <_>::default(),
             collector: <_>::default(), last_watcher: <_>::default(), classes: <_>::default(),
             last_key: <_>::default(), symbols: <_>::default(), spaces: <_>::default(),
@@ -205,7 +207,9 @@ impl Vm {
         };
         self.fuel = fuel;
         self.collector.scan_task(&mut task);
+        self.runs += 1;
         let exit = Machine { vm: self, task: &mut task, host }.run();
+        self.runs -= 1;
         self.trusted = None;
         match exit {
             Exit::Preempted | Exit::Paused => task.forget_dead(self),

@@ -155,6 +155,8 @@ pub enum MemberKind {
     /// `slot name: type = default`.
     Slot {
         prefixes: Prefixes,
+        /// The number in `transient(0.01)`: finite, and above 0.
+        precision: Option<f64>,
         name: Name,
         kind: Option<Path>,
         default: Option<Expr>,

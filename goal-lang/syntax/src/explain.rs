@@ -92,7 +92,7 @@ fn expectation(refusal: &Refusal) -> String {
     let wanted: Vec<&str> = [
         ("name", "a name", true),
         ("=", "`=`", !whole_value && !may_assign),
-        ("(", "`(`", !whole_value),
+        ("(", "`(`", !whole_value && last.kind != Kind::Prefix),
         (",", "`,`", true),
         (":", "`:`", !(whole_value && expects(","))),
         (")", "`)`", true),

@@ -5,7 +5,11 @@ use crate::token::{Kind, Token};
 
 /// The tokens of a simpler statement with the same outline, in which `Bad` stands for what was dropped.
 pub(crate) fn outline(statement: &[Token]) -> Option<Vec<Token>> {
-    let keyword = statement.iter().position(|token| !matches!(token.kind, Kind::Prefix | Kind::At))?;
+    let has_prefix = statement.first()?.kind == Kind::Prefix;
+    let keyword = statement.iter().position(|token| match token.kind {
+        Kind::OpenParen | Kind::Number | Kind::CloseParen => !has_prefix,
+        kind => !matches!(kind, Kind::Prefix | Kind::At),
+    })?;
     let end = statement.last()?.span.end;
     let body = statement.iter().position(|token| matches!(token.kind, Kind::Block | Kind::Members));
     let header = &statement[..body.unwrap_or(statement.len())];

@@ -11,6 +11,9 @@ use crate::{Diagnostic, MAX_NESTING, literal, names};
 /// The grammar moves its symbols at every step, so the large ones are boxed.
 pub(crate) type Node = Box<Expr>;
 
+/// A word such as `transient`, and what stands in brackets after it.
+pub(crate) type Prefix = (Token, Option<Node>);
+
 /// What one run of the grammar gives.
 pub(crate) enum Piece {
     Statement(Box<StmtKind>),
@@ -174,11 +177,11 @@ impl<'a> Builder<'a> {
         StmtKind::Error
     }
 
-    /// The prefixes that stand before `keyword`, which is `slot` or `method`.
-    pub(crate) fn prefixes(&mut self, words: &[Token], keyword: Token) -> Prefixes {
+    /// The prefixes that stand before `keyword`, which is `slot` or `method`, and the precision.
+    pub(crate) fn prefixes(&mut self, words: &[Prefix], keyword: Token) -> (Prefixes, Option<f64>) {
         let keyword = keyword.text(self.source);
-        let mut prefixes = Prefixes::default();
-        for token in words {
+        let (mut prefixes, mut precision) = (Prefixes::default(), None);
+        for (token, argument) in words {
             let word = token.text(self.source);
             let flag = match (word, keyword) {
                 ("private", _) => &mut prefixes.private,
@@ -198,9 +201,23 @@ impl<'a> Builder<'a> {
             };
             if std::mem::replace(flag, true) {
                 self.report.add(Diagnostic::new(format!("`{word}` is written twice"), token.span));
+            } else if let Some(argument) = argument {
+                precision = self.precision(word, argument);
             }
         }
-        prefixes
+        (prefixes, precision)
+    }
+
+    fn precision(&mut self, word: &str, argument: &Expr) -> Option<f64> {
+        let message = match argument.kind {
+            ExprKind::Error => return None,
+            _ if word != "transient" => format!("`{word}` takes nothing in brackets"),
+            ExprKind::Number(precision) if precision > 0.0 => return Some(precision),
+            _ => "a precision is a number above 0, written out".into(),
+        };
+        let hint = "`transient(0.01) slot pos` travels in hundredths while it changes";
+        self.report.add(Diagnostic::new(message, argument.span).with_hint(hint));
+        None
     }
 }
 

@@ -21,14 +21,19 @@ pub(crate) fn classify(word: Token, source: &str, place: &Place) -> Kind {
     }
     let text = word.text(source);
     let Place { before, next, in_member, bracketed } = *place;
+    let head = before.first().map_or(Kind::End, |head| head.kind);
+    let is_prefix = |last: &Token| match last.kind {
+        // As in `transient(0.01)`. No name may follow any other `)`.
+        Kind::CloseParen => head == Kind::Prefix,
+        kind => matches!(kind, Kind::Prefix | Kind::At),
+    };
     if in_member
-        && before.last().is_none_or(|last| matches!(last.kind, Kind::Prefix | Kind::At))
+        && before.last().is_none_or(is_prefix)
         && let Some(kind) = member_word(text)
     {
         return kind;
     }
     let starts_statement = before.is_empty() && !in_member;
-    let head = before.first().map_or(Kind::End, |head| head.kind);
     match (text, next) {
         ("new", Kind::Name) => Kind::New,
         ("spawn", Kind::Name) => Kind::Spawn,

@@ -2,15 +2,22 @@
 
 mod collections;
 mod costs;
+mod edits;
+mod hosting;
 mod mutants;
 mod sizes;
+mod tags;
 
-use goal_lang::{Error, Exit, Load, Source, Vm};
+use goal_lang::{Error, Exit, Load, Loaded, Source, Space, Vm};
 
 /// How a program ended, with its global `result` as it is printed, and the fuel that it used.
 struct Outcome {
     result: Result<String, Error>,
     fuel: i64,
+}
+
+fn load(vm: &mut Vm, space: Space, text: &str) -> Loaded {
+    vm.load(Load::new(space, &[Source::new("test.goal", text)]), &mut ()).unwrap()
 }
 
 /// Runs `text` in slices of `slice`, until it ends or has used `most` fuel.

@@ -96,10 +96,11 @@ fn prefixes(p: &Prefixes) -> String {
 fn member(member: &Member) -> String {
     use MemberKind::*;
     match &member.kind {
-        Slot { prefixes: p, name, kind, default } => {
+        Slot { prefixes: p, precision, name, kind, default } => {
             format!(
-                "{}SLOT {}{}{}",
+                "{}SLOT{} {}{}{}",
                 prefixes(p),
+                optional(" TO ", precision, f64::to_string),
                 name.text,
                 optional(": ", kind, path),
                 optional(" = ", default, expr)
