@@ -53,7 +53,8 @@ impl Compiler<'_> {
                 self.emit(Op::CallBuiltin { count, base, builtin }, about);
             }
             Some((global, Kind::Function { params })) => {
-                if params != args.len() {
+                // An old edition may call a neighbour's function that has changed since.
+                if params != args.len() && self.load.heir_of.is_none() {
                     let mut error = wrong_count(self.vm.global_name(global).1, params, params, args.len());
                     if let Some((place, _)) = self.declared.get(&global) {
                         error = error.with_hint(format!("it is declared at {place}"));
@@ -62,6 +63,7 @@ impl Compiler<'_> {
                 }
                 self.claim_base(args.iter(), span);
                 let count = self.arguments(args);
+                let global = self.present(global);
                 self.emit(Op::CallGlobal { count, base, global }, about(span, callee.span, span));
             }
             _ => {

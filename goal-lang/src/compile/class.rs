@@ -34,7 +34,7 @@ impl Compiler<'_> {
     fn class_at(&mut self, path: &Path) -> Option<Class> {
         let global = self.path(path)?;
         if let Kind::Class(class) = self.kind(global) {
-            return Some(*class);
+            return Some(self.present_class(global).unwrap_or(*class));
         }
         let error = Error::new(format!("`{}` is not a class", path.name.text));
         let error = match self.kind(global) {
@@ -62,7 +62,7 @@ impl Compiler<'_> {
         if parent != Some(None) {
             let decl = Decl {
                 name: class.name.text.as_str().into(),
-                space: self.load.space,
+                space: self.rights(),
                 role,
                 parent: parent.flatten(),
                 members,
@@ -170,7 +170,7 @@ impl Compiler<'_> {
                 (
                     Member::Method(
                         symbol,
-                        Method { code, private: prefixes.private.then_some(self.load.space) },
+                        Method { code, private: prefixes.private.then_some(self.rights()) },
                     ),
                     name.span,
                 )
@@ -284,7 +284,10 @@ impl Compiler<'_> {
                 let layout =
                     self.vm.lay_out(&decl, decl.parent.and_then(|parent| layouts.get(&parent)), &mut errors);
                 layouts.insert(class, layout);
-                self.errors.extend(errors.into_iter().filter(|_| self.classes.contains_key(&class)));
+                // In an old edition, a member that no longer suits the present parent lies dormant.
+                if self.classes.contains_key(&class) && self.load.heir_of.is_none() {
+                    self.errors.extend(errors);
+                }
             }
         }
         layouts

@@ -118,7 +118,7 @@ impl Compiler<'_> {
             captures: None,
             registers: function.registers,
             source: self.context.source.clone(),
-            space: self.load.space,
+            space: self.rights(),
             typed: function.typed,
         };
         (proto, function.captures)

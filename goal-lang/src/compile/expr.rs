@@ -203,7 +203,10 @@ impl Compiler<'_> {
                 self.fail(span, error.with_hint("a class `implements` it"));
                 self.constant_to(Value::NIL, to, span)
             }
-            _ => self.result(self.function.free, to, span, |to| Op::GetGlobal { to, global }),
+            _ => {
+                let global = self.present(global);
+                self.result(self.function.free, to, span, |to| Op::GetGlobal { to, global })
+            }
         }
     }
 

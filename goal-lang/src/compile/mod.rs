@@ -6,6 +6,7 @@ mod condition;
 mod emit;
 mod expr;
 mod files;
+mod heir;
 mod place;
 mod scope;
 mod stmt;
@@ -43,11 +44,15 @@ pub struct Load<'a> {
     pub runs_here: bool,
     /// The heading of its descriptions.
     pub topic: &'a str,
+    /// This is an old edition of that space, compiled in a `space` apart for the sake of its functions. They
+    /// get that space's rights, and its meaning of each name that both declare by now. The top level is not
+    /// meant to run.
+    pub heir_of: Option<Space>,
 }
 
 impl<'a> Load<'a> {
     pub fn new(space: Space, sources: &'a [Rc<Source>]) -> Self {
-        Self { space, sources, typed: false, runs_here: true, topic: "" }
+        Self { space, sources, typed: false, runs_here: true, topic: "", heir_of: None }
     }
 }
 
@@ -115,7 +120,7 @@ struct Compiler<'a> {
     /// The function being compiled, and those around it, outermost first.
     function: Function,
     outer: Vec<Function>,
-    /// From `Vm::next_code` on. A place is taken before its proto is ready.
+    /// In the order of `Vm::coming_code`. A place is taken before its proto is ready.
     protos: Vec<Option<Proto>>,
     /// The top level that each `import` runs, by its place in the current file.
     imports: Vec<(Span, Code)>,
@@ -140,7 +145,10 @@ impl Vm {
         neighbours: &mut dyn Neighbours,
     ) -> std::result::Result<Loaded, Vec<Error>> {
         let files = files::parse(load.sources)?;
-        let (first_code, first_global) = (self.next_code(), self.globals.len());
+        if load.heir_of == Some(load.space) {
+            return Err(vec![Error::new("an old edition needs a space of its own")]);
+        }
+        let first_global = self.globals.len();
         let names_before = self.spaces[load.space.0 as usize].globals.len();
         let context =
             Context { source: load.sources[0].clone(), space: load.space, renames: Vec::new(), class: None };
@@ -165,10 +173,10 @@ impl Vm {
         files.iter().for_each(|file| compiler.declare_file(file));
         files.iter().enumerate().for_each(|(at, file)| compiler.file(at, file));
         let codes = std::mem::take(&mut compiler.protos).into_iter().flatten();
-        let codes = codes.map(|proto| compiler.vm.add_proto(proto)).collect();
+        let codes: Vec<_> = codes.map(|proto| compiler.vm.add_proto(proto)).collect();
         let layouts = compiler.lay_out_classes();
         if compiler.errors.is_empty() {
-            return Ok(compiler.install(first_code, codes, layouts));
+            return Ok(compiler.install(codes, layouts));
         }
 
         let Compiler { mut errors, declared, .. } = compiler;
@@ -180,7 +188,7 @@ impl Vm {
         self.spaces[load.space.0 as usize].globals.truncate(names_before);
         self.globals.truncate(first_global);
         self.bindings.truncate(first_global);
-        self.drop_protos(first_code);
+        self.drop_protos(&codes);
         let key = |error: &Error| error.place().map(|place| (place.source.name.clone(), place.span.start));
         errors.sort_by_cached_key(key);
         errors.dedup_by(|a, b| key(a) == key(b) && a.message() == b.message());
@@ -200,7 +208,7 @@ impl Compiler<'_> {
     }
 
     fn code_at(&self, at: usize) -> Code {
-        Code(self.vm.next_code().0 + at as u32)
+        self.vm.coming_code(at)
     }
 
     fn declare_file(&mut self, file: &File) {
@@ -273,7 +281,7 @@ impl Compiler<'_> {
         self.protos[at] = Some(self.end_function("the top level".into(), Span::default()).0);
     }
 
-    fn install(mut self, main: Code, codes: Vec<Code>, mut layouts: FastMap<Class, Layout>) -> Loaded {
+    fn install(mut self, codes: Vec<Code>, mut layouts: FastMap<Class, Layout>) -> Loaded {
         let (vm, space) = (self.vm, self.load.space);
         let mut redefined = Vec::new();
         self.classes.sort_keys();
@@ -297,8 +305,11 @@ impl Compiler<'_> {
             }
         }
         let is_lasting = self.has_functions || !self.declared.is_empty();
+        if self.load.typed {
+            vm.add_line(if is_lasting { &codes[..1] } else { &codes });
+        }
         Loaded {
-            main,
+            main: codes[0],
             codes,
             is_lasting,
             declared: self.declared.into_keys().collect(),

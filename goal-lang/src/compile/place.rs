@@ -64,6 +64,7 @@ impl Compiler<'_> {
         }
         let global = self.as_global(expr, false)??;
         let is_own = self.vm.global_name(global).0 == self.context.space || self.load.typed;
+        let global = self.present(global);
         (is_own && matches!(self.kind(global), Kind::Var)).then_some(Root::Global(global))
     }
 
@@ -72,6 +73,12 @@ impl Compiler<'_> {
         let error = match (self.as_global(target, false), &target.kind) {
             // An unknown name has been reported.
             (Some(None), _) => return,
+            (Some(Some(global)), _) if self.present(global) != global => {
+                let from =
+                    self.constant_to(format!("`{name}` is no longer a variable").into(), None, target.span);
+                self.emit(Op::Throw { from }, target.span);
+                return;
+            }
             (Some(Some(global)), _) if matches!(self.kind(global), Kind::Var) => {
                 Error::new(format!("`{name}` is another kingdom's variable"))
             }
@@ -112,6 +119,8 @@ impl Compiler<'_> {
         match (root, steps.as_slice()) {
             (Root::Constant(_), steps) if steps.iter().all(|step| matches!(step, Step::Key(_))) => {
                 self.refuse_assignment(start);
+                // An old edition loads all the same, and must have all the functions that it had.
+                steps.iter().for_each(|&step| _ = self.key(step, true, span));
                 self.push(value);
             }
             (Root::Variable(to), []) if let Some(tail) = &tail => {

@@ -120,7 +120,9 @@ impl Compiler<'_> {
 
     fn in_space(&self, space: Space, name: &str) -> Option<Global> {
         let hidden = space == Space::LIBRARY && self.context.space != space && name.starts_with('_');
-        self.vm.global(space, name).filter(|_| !hidden)
+        // An old edition that names its own kingdom means itself.
+        let old = (self.load.heir_of == Some(space)).then(|| self.vm.global(self.load.space, name)).flatten();
+        old.or_else(|| self.vm.global(space, name).filter(|_| !hidden))
     }
 
     /// A top-level name, with no error if it is unknown.

@@ -20,10 +20,12 @@ impl Compiler<'_> {
         };
         match &stmt.kind {
             StmtKind::Let { name, value } | StmtKind::Var { name, value: Some(value) } => {
+                self.keep_old_constant(global(self, name), value);
                 let from = self.push(value);
                 self.emit(Op::Define { from, global: global(self, name) }, span);
             }
             StmtKind::Var { name, value: None } => {
+                self.keep_old_constant(global(self, name), &Expr { kind: ExprKind::Nil, span });
                 let from = self.constant_to(Value::NIL, None, span);
                 self.emit(Op::Define { from, global: global(self, name) }, span);
             }
@@ -41,7 +43,7 @@ impl Compiler<'_> {
             StmtKind::Object(object) => {
                 let (class, global) = (self.class(object, Role::Object), global(self, &object.name));
                 self.objects.push((global, class));
-                let base = self.global_to(Some(global), None, span);
+                let base = self.result(mark, None, span, |to| Op::GetGlobal { to, global });
                 self.emit_make(base, Making::Object, Vec::new(), object.name.span, object.name.span);
             }
             StmtKind::Aspect { .. } => self.check_aspect(&stmt.kind),

@@ -170,7 +170,12 @@ impl Vm {
     #[inline]
     pub fn start_code(&mut self, code: Code, this: Value, args: &[Value]) -> Result<TaskId> {
         self.check_params(code, args.len())?;
-        self.start_with(|vm, task| task.stack_call(vm, &mut 0, code, this, args))
+        self.start_with(|vm, task| {
+            if vm.entries[code.0 as usize].is_line {
+                task.extras.get_or_insert_default().line = vm.enter_line(code);
+            }
+            task.stack_call(vm, &mut 0, code, this, args)
+        })
     }
 
     /// A task that sends a message: to the method `name`, or else to that event's handlers. With

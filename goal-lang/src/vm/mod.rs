@@ -8,6 +8,7 @@ mod daemon;
 mod edit;
 mod fast;
 mod make;
+mod protos;
 mod read;
 mod step;
 mod task;
@@ -22,13 +23,13 @@ pub use task::TaskId;
 
 use crate::FastMap;
 use crate::class::{ClassData, Decl, Role};
-use crate::code::{Op, Proto};
+use crate::code::Proto;
 use crate::collect::Collector;
 use crate::error::Error;
 use crate::frame::{Extras, FrameData};
 use crate::host::{Host, Permit};
 use crate::library::{self, Native};
-use crate::names::{Binding, Global, Names, Space, Symbols};
+use crate::names::{Binding, Global, Names, Symbols};
 use crate::value::{Code, Frame, Value};
 
 /// Why [`Vm::run`] came back. After `Done` and `Failed` the task is gone.
@@ -58,7 +59,10 @@ pub struct Vm {
 
     /// A proto stays for as long as a call or a value can name it.
     protos: Vec<Rc<Proto>>,
-    entries: Vec<Entry>,
+    entries: Vec<protos::Entry>,
+    /// The last is reused first.
+    free_codes: Vec<Code>,
+    lines: protos::Lines,
     /// The most registers of any proto.
     widest: usize,
     memo: aside::Memo,
@@ -82,15 +86,6 @@ pub struct Vm {
     pub(crate) journal: Option<Vec<Undo>>,
     /// The collector or the journal must hear of each write.
     pub(crate) guarded: bool,
-}
-
-/// What a call needs of a proto, one load away.
-#[derive(Clone, Copy)]
-struct Entry {
-    start: *const Op,
-    registers: u16,
-    params: u8,
-    cost: u32,
 }
 
 pub(crate) enum Undo {
@@ -117,6 +112,7 @@ impl Vm {
             last_key: <_>::default(), symbols: <_>::default(), spaces: <_>::default(),
             globals: <_>::default(), bindings: <_>::default(), natives: <_>::default(),
             protos: <_>::default(), entries: <_>::default(), widest: <_>::default(),
+            free_codes: <_>::default(), lines: <_>::default(),
             memo: <_>::default(), tasks: <_>::default(), free_tasks: <_>::default(),
             fuel: <_>::default(), failed: <_>::default(), trusted: <_>::default(),
             touched: <_>::default(), journal: <_>::default(), guarded: <_>::default(),
@@ -128,51 +124,6 @@ impl Vm {
         vm.add_class(unknown, layout);
         library::install(&mut vm);
         vm
-    }
-
-    #[inline]
-    pub(crate) fn proto(&self, code: Code) -> &Rc<Proto> {
-        &self.protos[code.0 as usize]
-    }
-
-    /// All the code that has been loaded, oldest first.
-    pub fn codes(&self) -> impl Iterator<Item = Code> + use<> {
-        (0..self.protos.len() as u32).map(Code)
-    }
-
-    pub(crate) fn next_code(&self) -> Code {
-        Code(self.protos.len() as u32)
-    }
-
-    pub(crate) fn add_proto(&mut self, proto: Proto) -> Code {
-        let cost = 4 + proto.ops.len() as u32 / 2;
-        let proto = Rc::new(proto);
-        self.entries.push(Entry {
-            start: proto.ops.as_ptr(),
-            registers: proto.registers,
-            params: proto.params,
-            cost,
-        });
-        self.widest = self.widest.max(proto.registers.into());
-        self.protos.push(proto);
-        Code(self.protos.len() as u32 - 1)
-    }
-
-    /// Forgets the protos from `first` on, none of which may be running.
-    pub(crate) fn drop_protos(&mut self, first: Code) {
-        self.protos.truncate(first.0 as usize);
-        self.entries.truncate(first.0 as usize);
-        // It knows instructions by their addresses, which new ones may now get.
-        self.memo = aside::Memo::default();
-    }
-
-    /// How many values a function of this code captures, or `None` if no script can hold it as a value.
-    pub fn captures(&self, code: Code) -> Option<usize> {
-        self.proto(code).captures
-    }
-
-    pub fn code_space(&self, code: Code) -> Space {
-        self.proto(code).space
     }
 
     /// Takes fuel for work done outside the bytecode. A unit is about one instruction.

@@ -41,6 +41,8 @@ pub(super) struct TaskExtras {
     origin: Option<Place>,
     /// The position among the calls of the outermost `init` of a spawned frame, if that has not ended.
     init: usize,
+    /// The top level of the typed line whose code it keeps from being freed.
+    pub(super) line: Option<Code>,
 }
 
 #[derive(Clone, Copy)]
@@ -232,6 +234,9 @@ impl Vm {
     #[inline]
     pub(super) fn check_in(&mut self, id: TaskId, mut task: Box<Task>, ended: bool) {
         if ended {
+            if let Some(main) = task.extras.as_mut().and_then(|extras| extras.line.take()) {
+                self.leave_line(main);
+            }
             if task.stack.capacity() > SPARE_REGISTERS {
                 *task = Task::default();
             }
@@ -276,18 +281,5 @@ impl Vm {
             let proto = self.proto(task.calls.last()?.code());
             Some(proto.place(proto.sites[0].span))
         })
-    }
-
-    /// Frees the top level of a line that has run, if it is the newest code and no task is in it.
-    pub fn unload(&mut self, main: Code) {
-        let in_it = |task: &Task| task.calls.first().is_some_and(|call| call.code() == main);
-        let is_line =
-            main.0 + 1 == self.next_code().0 && self.proto(main).typed && self.captures(main).is_none();
-        if is_line
-            && self.tasks.len() < 64
-            && self.tasks.iter().all(|task| task.as_deref().is_some_and(|it| !in_it(it)))
-        {
-            self.drop_protos(main);
-        }
     }
 }

@@ -2,8 +2,10 @@
 
 mod collections;
 mod costs;
+mod editions;
 mod edits;
 mod hosting;
+mod lines;
 mod mutants;
 mod sizes;
 mod tags;
