@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use orbi_proc::{Key, Records};
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use crate::error::{Doing, Error, Fault};
 use crate::files::{self, LOG, beside, is_there};
@@ -62,7 +62,7 @@ impl Save {
         }
         let (db, (records, ledger)) = match lock(file) {
             Ok(db) => tables::read(&db).map(|contents| (Some(db), contents))?,
-            Err(Fault::Other(_)) if has_no_room_for_a_log(file) => {
+            Err(Fault::Full) if !is_there(&log_of(file)?) => {
                 (None, tables::read(&connect(file, "mode=ro&immutable=1")?)?)
             }
             Err(fault) => return Err(fault),
@@ -83,7 +83,9 @@ impl Save {
         // Folding frees the log's room, which may be all that a nearly full disk lacks.
         let mut attempt = || self.commit(changes).inspect_err(|_| self.fold("TRUNCATE"));
         attempt().or_else(|_| attempt()).map_err(|fault| Error::new(Doing::Write, &self.file, fault))?;
-        if self.folded.is_some_and(|folded| folded.elapsed() > LOG_AGE) {
+        if self.folded.is_some_and(|folded| folded.elapsed() > LOG_AGE)
+            || self.has_outgrown_its_file() == Some(true)
+        {
             self.fold("PASSIVE");
         }
         Ok(())
@@ -105,6 +107,13 @@ impl Save {
             self.folded = Some(Instant::now());
         }
         Ok(tables::write(db, &mut self.ledger, changes)?)
+    }
+
+    /// The database must claim its room early: a log that had taken the disk's last could never be folded in.
+    fn has_outgrown_its_file(&self) -> Option<bool> {
+        let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        let size: i64 = self.db.as_ref()?.query_one(size, [], |row| row.get(0)).ok()?;
+        Some(size.cast_unsigned() > fs::metadata(&self.file).ok()?.len())
     }
 
     /// A failure loses nothing: what was not folded in stays in the log.
@@ -139,16 +148,25 @@ fn connect(file: &Path, options: &str) -> Result<Connection, Fault> {
 fn lock(file: &Path) -> Result<Connection, Fault> {
     let db = connect(file, "mode=rw")?;
     // Closing folds a log in, which a save that is refused must be spared.
-    let has_log = is_there(&beside(&fs::canonicalize(file)?, LOG));
+    let log = log_of(file)?;
+    let has_log = is_there(&log);
     db.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
     db.busy_timeout(LOCK_PATIENCE)?;
-    db.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")?;
-    Ok(db)
+    match db.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK") {
+        // Even to read, SQLite makes a log. It does not say why it could not, so the system is asked.
+        Err(error) if !has_log && error.sqlite_error_code() != Some(ErrorCode::DatabaseBusy) => {
+            if !is_there(&log) {
+                File::create_new(&log).and_then(|_| fs::remove_file(&log))?;
+            }
+            Err(error.into())
+        }
+        outcome => Ok(outcome.map(|()| db)?),
+    }
 }
 
-/// Even to read, SQLite makes an empty log, and some disks that are full refuse that.
-fn has_no_room_for_a_log(file: &Path) -> bool {
-    matches!(File::create_new(beside(file, LOG)).map_err(Fault::from), Err(Fault::Full))
+/// SQLite follows symbolic links.
+fn log_of(file: &Path) -> io::Result<PathBuf> {
+    Ok(beside(&fs::canonicalize(file)?, LOG))
 }
 
 fn make_and_lock(file: &Path, ledger: &Ledger) -> Result<Connection, Fault> {

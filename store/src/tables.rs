@@ -68,12 +68,16 @@ pub(crate) fn create(db: &Connection) -> rusqlite::Result<()> {
 /// Comes before SQLite sees the file: it would delete an empty one's log, and roll a stranger's journal back.
 pub(crate) fn check_header(file: impl Read) -> Result<(), Fault> {
     const MAGIC: &[u8] = b"SQLite format 3\0";
+    const VERSIONS_AT: usize = 18;
     const APPLICATION_ID_AT: usize = 68;
     let mut header = Vec::new();
     file.take((APPLICATION_ID_AT + APPLICATION_ID.len()) as u64).read_to_end(&mut header)?;
+    // With any other version of its own format, SQLite would take the file for a read-only one.
+    let is_sqlite =
+        |header: &[u8]| header.starts_with(MAGIC) && matches!(header[VERSIONS_AT..], [1, 1, ..] | [2, 2, ..]);
     match header.get(APPLICATION_ID_AT..) {
         _ if header.is_empty() => Err(Fault::Empty),
-        Some(id) if id == APPLICATION_ID && header.starts_with(MAGIC) => Ok(()),
+        Some(id) if id == APPLICATION_ID && is_sqlite(&header) => Ok(()),
         _ => Err(Fault::damaged("it does not begin as a save of orbi's does")),
     }
 }

@@ -46,6 +46,8 @@ impl Switchboard {
         let start = Instant::now();
         let mut quit_at = lifetime;
         let mut give_up_at = None;
+        // Batches that the store has not acknowledged, and whether one is from after the order to quit.
+        let (mut unsaved, mut has_saved_last) = (0, false);
         while !core.has_ended() {
             let now = start.elapsed();
             let mut inputs = self.take_inputs(core.wants_net_input());
@@ -54,13 +56,19 @@ impl Switchboard {
             }
             let busy = !inputs.is_empty();
             for input in inputs {
-                if matches!(input, Input::Quit) {
-                    give_up_at.get_or_insert(now + LAST_WORDS);
+                match input {
+                    Input::Quit => give_up_at = give_up_at.or(Some(now + LAST_WORDS)),
+                    Input::Ack(Module::Store, count) => unsaved -= count,
+                    _ => {}
                 }
                 core.handle(now, input);
             }
             let next = core.step(now);
-            let posted = self.deliver(core);
+            let (posted, batches) = self.deliver(core);
+            unsaved += batches;
+            has_saved_last |= batches > 0 && give_up_at.is_some();
+            // The kernel holds its last batch back while a slow disk works on the one before.
+            let give_up_at = give_up_at.filter(|_| unsaved == 0 || has_saved_last);
             if give_up_at.is_some_and(|at| at <= now) {
                 break;
             }
@@ -86,10 +94,12 @@ impl Switchboard {
             .collect()
     }
 
-    fn deliver(&self, core: &mut impl Core) -> bool {
-        let mut posted = false;
+    /// Whether anything was posted, and how many batches to the store.
+    fn deliver(&self, core: &mut impl Core) -> (bool, usize) {
+        let (mut posted, mut batches) = (false, 0);
         while let Some(post) = core.poll_post() {
             posted = true;
+            batches += usize::from(matches!(post, Post::Store(_)));
             match post {
                 Post::Term(closure) => self.term.post(closure),
                 Post::Net(closure) => self.net.post(closure),
@@ -97,7 +107,7 @@ impl Switchboard {
                 Post::Store(closure) => self.store.post(closure),
             }
         }
-        posted
+        (posted, batches)
     }
 
     fn sleep(&self, start: Instant, until: Option<Duration>) {

@@ -72,7 +72,7 @@ fn crashed(file: &Path) -> Records {
     let (_folder, live) = scratch();
     closed(&live);
     let (mut save, mut records) = open(&live);
-    let changes = random_changes(&mut Rng::with_seed(2), 5);
+    let changes = Changes::from([(*records.keys().next().unwrap(), Some(vec![2]))]);
     save.write(&changes).unwrap();
     apply(&mut records, changes);
     fs::copy(&live, file).unwrap();
