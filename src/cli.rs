@@ -86,12 +86,15 @@ pub(crate) struct PeerFlags {
     /// What others call you [default: your login name]
     #[arg(long, value_name = "PEER", value_parser = name)]
     pub(crate) name: Option<String>,
-    /// Where your identity and history are kept [default: the platform's data folder]
+    /// Where your identity, saves and history are kept [default: the platform's data folder]
     #[arg(long, value_name = "DIR")]
     pub(crate) data: Option<PathBuf>,
-    /// Start without a save (every start does: worlds are not saved)
+    /// Set this world's save aside, and start without it
     #[arg(long)]
-    fresh: bool,
+    pub(crate) fresh: bool,
+    /// Open the save with scripts off and no network, to repair it
+    #[arg(long)]
+    pub(crate) safe: bool,
     /// Where your kingdom lies, in metres [default: the nearest free plot]
     #[arg(long, value_name = "X,Z", value_parser = place, allow_hyphen_values = true)]
     pub(crate) at: Option<[f64; 2]>,

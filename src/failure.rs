@@ -25,6 +25,12 @@ impl Failure {
         }
     }
 
+    /// No failure hides another.
+    pub(crate) fn of_all(outcomes: impl IntoIterator<Item = Result<(), Self>>) -> Result<(), Self> {
+        let failures = outcomes.into_iter().filter_map(Result::err);
+        failures.reduce(|all, next| Self([all.0, next.0].concat())).map_or(Ok(()), Err)
+    }
+
     pub(crate) fn report(&self) {
         for message in &self.0 {
             let _ = writeln!(io::stderr(), "{}", message.trim_end_matches('\n'));

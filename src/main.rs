@@ -4,8 +4,10 @@ mod cli;
 mod failure;
 mod identity;
 mod kingdoms;
+mod offline;
 mod peer;
 mod profile;
+mod register;
 mod signals;
 mod threads;
 
@@ -29,9 +31,12 @@ fn status(outcome: Result<(), Failure>) -> u8 {
 
 fn dispatch(command: Command, color: bool) -> Result<(), Failure> {
     match command {
-        Command::Run { paths, flags } if paths.is_empty() => peer::run(vec![kingdoms::demo()], &flags, color),
+        Command::Run { paths, flags } if paths.is_empty() => {
+            peer::run(vec![(kingdoms::demo(), PathBuf::new())], &flags, color)
+        }
         Command::Run { paths, flags } => {
-            let load = move || paths.iter().map(|path| kingdoms::load(path, color)).collect();
+            let load =
+                move || paths.into_iter().map(|path| Ok((kingdoms::load(&path, color)?, path))).collect();
             peer::run(join(spawn_kernel(load)?)?, &flags, color)
         }
         Command::Join { flags } => peer::run(Vec::new(), &flags, color),

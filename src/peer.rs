@@ -1,40 +1,36 @@
 //! A live peer: the kernel and its modules, each on a thread of its own.
 
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::sync_channel;
-use std::thread;
+use std::time::UNIX_EPOCH;
 
 use orbi_display::Options;
 use orbi_kernel::{Config, Kernel, Source, StartError};
 use orbi_net::{Driver, Scope};
-use orbi_proc::{Records, Switchboard};
+use orbi_proc::Switchboard;
+use orbi_store::Save;
 use orbi_term::Console;
 
 use crate::cli::PeerFlags;
 use crate::failure::Failure;
 use crate::profile::Profile;
-use crate::threads::{join, spawn_kernel};
-use crate::{identity, signals};
+use crate::register::Use;
+use crate::threads::{join, spawn_kernel, spawn_module};
+use crate::{identity, offline, signals};
 
-/// Whatever can be refused is refused before a packet, a prompt or a window.
-pub(crate) fn run(kingdoms: Vec<Source>, flags: &PeerFlags, color: bool) -> Result<(), Failure> {
+/// Whatever can be refused is refused before a packet, a prompt, a window or a change to the save.
+/// Each kingdom comes with the path that it was read from.
+pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bool) -> Result<(), Failure> {
     if let Some(file) = &flags.screenshot {
         orbi_display::check_screenshot_path(file).map_err(Failure::new)?;
     }
-    let profile = Profile::open(flags.data.as_deref())?;
-    let config = Config {
-        peer: identity::load_or_make(&profile.identity_file())?,
-        name: flags.name.clone().unwrap_or_else(|| profile.default_name()),
-        session: random()?,
-        world: flags.world.clone(),
-        at: flags.at,
-        display: !flags.headless || flags.screenshot.is_some(),
-        lan: scope(flags) != Scope::Loopback,
-        color,
-        saves: false,
-        safe: false,
-        started: 0,
-    };
-    let driver = bind(&config, scope(flags))?;
+    signals::survive_file_limit().map_err(Failure::to_start)?;
+    let profile = Profile::open(flags.data.as_deref(), uses(&kingdoms, flags))?;
+    let config = configure(&profile, flags, color)?;
+    let file = profile.save_file(&flags.world);
+    let (save, saved) = (!flags.fresh).then(|| Save::open(&file)).transpose().map_err(Failure::new)?.unzip();
+    let driver = (!flags.safe).then(|| bind(&config, scope(flags))).transpose()?;
     let options = Options {
         title: format!("orbi: {} in {}", config.name, config.world),
         window: !flags.headless,
@@ -43,11 +39,13 @@ pub(crate) fn run(kingdoms: Vec<Source>, flags: &PeerFlags, color: bool) -> Resu
 
     let (switchboard, mailboxes) = Switchboard::new();
     let (report_compiled, compiled) = sync_channel(1);
-    let lifetime = flags.lifetime;
+    let (lifetime, kernel_file) = (flags.lifetime, file.clone());
     let kernel = spawn_kernel(move || {
-        let mut kernel = Kernel::new(config, kingdoms, Records::new()).map_err(|error| match error {
+        let kingdoms = kingdoms.into_iter().map(|(source, _)| source).collect();
+        let kernel = Kernel::new(config, kingdoms, saved.unwrap_or_default());
+        let mut kernel = kernel.map_err(|error| match error {
             StartError::Code(errors) => Failure(errors),
-            StartError::Save(fault) => Failure::new(fault),
+            StartError::Save(how) => Failure::new(orbi_store::Error::damaged(&kernel_file, &how)),
         })?;
         let _ = report_compiled.send(());
         switchboard.run(&mut kernel, lifetime);
@@ -58,17 +56,62 @@ pub(crate) fn run(kingdoms: Vec<Source>, flags: &PeerFlags, color: bool) -> Resu
     }
 
     let signals = signals::catch().map_err(Failure::to_start)?;
+    profile.notice().inspect(|notice| say(notice));
+    let save = save.map_or_else(|| start_afresh(&file), Ok)?;
+    if flags.safe {
+        say("safe mode: scripts are off, and this peer is alone, off the network. What you change is saved.");
+    }
     let console = Console::start(mailboxes.term, profile.history_file()).map_err(Failure::to_start)?;
     signals::obey(signals, console.remote()).map_err(Failure::to_start)?;
-    let net = thread::Builder::new().name("net".into()).spawn(move || {
-        driver.run(mailboxes.net);
+    let store = spawn_module("store", || orbi_store::serve(save, mailboxes.store).map_err(Failure::new))?;
+    let net = spawn_module("net", || {
+        match driver {
+            Some(driver) => driver.run(mailboxes.net),
+            None => offline::run(mailboxes.net),
+        }
         Ok(())
-    });
-    let net = net.map_err(Failure::to_start)?;
+    })?;
 
     let drawn = orbi_display::run(options, mailboxes.display).map_err(Failure::new);
     let written = console.finish().or_else(Failure::of_output);
-    join(kernel).and(join(net)).and(drawn).and(written)
+    Failure::of_all([join(kernel), join(store), join(net), drawn, written])
+}
+
+fn uses(kingdoms: &[(Source, PathBuf)], flags: &PeerFlags) -> Vec<Use> {
+    let of = |kingdom: &str, path: &Path| Use::new(&flags.world, flags.name.as_deref(), kingdom, path);
+    match kingdoms {
+        [] => vec![of("", Path::new(""))],
+        _ => kingdoms.iter().map(|(source, path)| of(&source.name, path)).collect(),
+    }
+}
+
+fn configure(profile: &Profile, flags: &PeerFlags, color: bool) -> Result<Config, Failure> {
+    Ok(Config {
+        peer: identity::load_or_make(&profile.identity_file())?,
+        name: flags.name.clone().unwrap_or_else(|| profile.default_name()),
+        session: random()?,
+        world: flags.world.clone(),
+        at: flags.at,
+        display: !flags.headless || flags.screenshot.is_some(),
+        lan: !flags.safe && scope(flags) != Scope::Loopback,
+        color,
+        saves: true,
+        safe: flags.safe,
+        started: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
+    })
+}
+
+fn start_afresh(file: &Path) -> Result<Save, Failure> {
+    let (save, aside) = Save::fresh(file).map_err(Failure::new)?;
+    if let Some(aside) = aside {
+        say(&format!("the old save is set aside as {}", aside.display()));
+    }
+    Ok(save)
+}
+
+/// For notices before the terminal has started.
+fn say(notice: &str) {
+    let _ = writeln!(io::stderr(), "{}", orbi_term::printable(notice));
 }
 
 fn scope(flags: &PeerFlags) -> Scope {

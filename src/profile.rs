@@ -6,26 +6,35 @@ use std::path::{Path, PathBuf};
 
 use crate::cli::{self, MAX_NAME_BYTES};
 use crate::failure::Failure;
+use crate::register::{Register, Use};
 
 pub(crate) struct Profile {
     folder: PathBuf,
     /// 1 for the data folder itself.
     number: u32,
+    is_displaced: bool,
     /// The system releases it however the process ends.
     _lock: File,
 }
 
 impl Profile {
-    /// Takes the first profile that no live peer holds.
-    pub(crate) fn open(data: Option<&Path>) -> Result<Self, Failure> {
+    /// Takes a profile that no live peer holds: one that these `uses` have had, or else the first open one.
+    pub(crate) fn open(data: Option<&Path>, uses: Vec<Use>) -> Result<Self, Failure> {
         let data = data.map(PathBuf::from).or_else(|| Some(dirs::data_dir()?.join("orbi")));
         let data = data.ok_or_else(|| Failure::new("there is no home folder; name a folder with --data"))?;
-        let mut number = 1;
-        loop {
-            let folder = if number == 1 { data.clone() } else { data.join(format!("profile-{number}")) };
+        let folder_of =
+            |number| if number == 1 { data.clone() } else { data.join(format!("profile-{number}")) };
+        let register = Register::read(&data, uses);
+        let remembered = register.remembered().into_iter().filter(|&number| folder_of(number).is_dir());
+        let mut is_displaced = false;
+        for number in remembered.chain((1..).filter(|&number| register.is_open(number))) {
+            let folder = folder_of(number);
             match lock(&folder) {
-                Ok(lock) => return Ok(Self { folder, number, _lock: lock }),
-                Err(TryLockError::WouldBlock) => number += 1,
+                Ok(lock) => {
+                    register.record(number);
+                    return Ok(Self { folder, number, is_displaced, _lock: lock });
+                }
+                Err(TryLockError::WouldBlock) => is_displaced |= register.keeps_a_kingdom(number),
                 Err(TryLockError::Error(error)) => {
                     let folder = folder.display();
                     let reason = format!("cannot keep data in {folder}: {error}; name another with --data");
@@ -33,6 +42,22 @@ impl Profile {
                 }
             }
         }
+        unreachable!("the numbers outlast the peers")
+    }
+
+    /// For a peer that will not find its kingdom as it left it.
+    pub(crate) fn notice(&self) -> Option<String> {
+        self.is_displaced.then(|| {
+            format!(
+                "another peer is using the profile that keeps this kingdom, so this one is another person, \
+                 with its own save in {}",
+                self.folder.display()
+            )
+        })
+    }
+
+    pub(crate) fn save_file(&self, world: &str) -> PathBuf {
+        self.folder.join("worlds").join(orbi_store::file_name(world))
     }
 
     pub(crate) fn identity_file(&self) -> PathBuf {

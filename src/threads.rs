@@ -17,6 +17,13 @@ pub(crate) fn spawn_kernel<T: Send + 'static>(
     thread.spawn(work).map_err(Failure::to_start)
 }
 
+pub(crate) fn spawn_module(
+    name: &str,
+    serve: impl FnOnce() -> Result<(), Failure> + Send + 'static,
+) -> Result<Thread<()>, Failure> {
+    thread::Builder::new().name(name.into()).spawn(serve).map_err(Failure::to_start)
+}
+
 /// A thread that panicked has said so already.
 pub(crate) fn join<T>(thread: Thread<T>) -> Result<T, Failure> {
     thread.join().unwrap_or_else(|_| Err(Failure::default()))

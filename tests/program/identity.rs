@@ -49,3 +49,69 @@ fn an_unusable_key_is_reported_and_left_alone() {
         assert_eq!(fs::read(&file).unwrap(), bad);
     }
 }
+
+/// A peer in the one data folder that all of these share, and its id.
+fn housemate(world: &World, arguments: &str) -> (Peer, String) {
+    let peer = Peer::start(&mut world.orbi(&format!("{arguments} --headless --world {}", world.name)));
+    let id = peer.ask("me.id");
+    (peer, id)
+}
+
+fn house() -> World {
+    let world = World::new();
+    for file in ["forge.goal", "farm.goal", "elsewhere/farm.goal"] {
+        world.write(file, "");
+    }
+    world
+}
+
+#[test]
+fn peers_get_their_profiles_back_in_any_order() {
+    for starts in [
+        ["run forge.goal", "run farm.goal", "join"],
+        ["run farm.goal", "run elsewhere/farm.goal", "join --name cy"],
+        ["run farm.goal --name ann", "run farm.goal --name bob", "join --name ann"],
+        ["join --name ann", "join --name bob", "join --name cy"],
+    ] {
+        let world = house();
+        let ids = starts.map(|start| housemate(&world, start)).map(|(_, id)| id);
+        let again = [2, 1, 0].map(|at| housemate(&world, starts[at])).map(|(_, id)| id);
+        assert!(ids.iter().eq(again.iter().rev()), "{starts:?}");
+    }
+}
+
+#[test]
+fn a_lone_user_is_one_person_whatever_they_run() {
+    let world = house();
+    let id = housemate(&world, "run forge.goal").1;
+    for start in ["join", "run farm.goal --name ann", "join --name ann", "run farm.goal --name anna"] {
+        assert_eq!(housemate(&world, start).1, id, "{start}");
+    }
+}
+
+#[test]
+fn a_newcomer_takes_no_absent_peers_profile() {
+    let world = house();
+    let [ann, bob] = ["join --name ann", "run farm.goal"].map(|it| housemate(&world, it)).map(|(_, id)| id);
+    let cy = housemate(&world, "join --name cy").1;
+    assert!(cy != ann && cy != bob);
+}
+
+#[test]
+fn a_kingdom_whose_profile_is_in_use_is_told_and_gets_it_back_later() {
+    let world = house();
+    let id = housemate(&world, "run farm.goal").1;
+    let visitor = housemate(&world, "join");
+    housemate(&world, "run farm.goal").0.says("another peer is using the profile");
+    drop(visitor);
+    assert_eq!(housemate(&world, "run farm.goal").1, id);
+}
+
+#[test]
+fn a_damaged_list_of_profiles_keeps_nobody_out() {
+    let world = house();
+    let id = housemate(&world, "join").1;
+    let lines = ["0", "7", "-1", "99999999999"].map(|number| format!("{number}\t{}\t\t\t\n", world.name));
+    world.write("home/data/orbi/profiles", [lines.concat().as_bytes(), b"\xff\t\n2\tcut"].concat());
+    assert_eq!(housemate(&world, "join").1, id);
+}

@@ -6,12 +6,16 @@ mod support;
 mod command_line;
 mod components;
 mod ending;
+mod hosts;
 mod identity;
 mod lan;
+mod network;
 mod pictures;
 mod piped;
 mod prompt;
 mod pty;
+mod saves;
+mod saving;
 mod sharing;
 
 /// A kingdom with something to move, and a counter to show that an earlier message would have come by now.

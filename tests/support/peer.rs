@@ -43,6 +43,11 @@ impl Transcript {
         self.0.0.lock().unwrap().lines[start..].iter().map(|(_, line)| line.clone()).collect()
     }
 
+    pub(crate) fn before(&self, when: Instant) -> Vec<String> {
+        let heard = self.0.0.lock().unwrap();
+        heard.lines.iter().take_while(|(at, _)| *at < when).map(|(_, line)| line.clone()).collect()
+    }
+
     pub(crate) fn count(&self, wanted: &str) -> usize {
         self.since(0).iter().filter(|line| *line == wanted).count()
     }
@@ -98,7 +103,13 @@ impl Peer {
     /// Waits for `words` anywhere on standard error.
     #[track_caller]
     pub(crate) fn says(&self, words: &str) {
-        let found = self.err.find(0, |line| line.contains(words));
+        self.says_from(0, words);
+    }
+
+    /// The same, from line number `start` on.
+    #[track_caller]
+    pub(crate) fn says_from(&self, start: usize, words: &str) {
+        let found = self.err.find(start, |line| line.contains(words));
         assert!(found.is_some(), "no {words:?} in: {}", self.complaints());
     }
 
@@ -136,6 +147,15 @@ impl Peer {
     pub(crate) fn quit(&mut self) {
         self.enter(":quit");
         assert_eq!(self.process.wait(), Some(0), "{}", self.complaints());
+    }
+
+    /// `kill -9`. Gives when, once all that the peer had printed has been read.
+    pub(crate) fn kill(&mut self) -> Instant {
+        let when = Instant::now();
+        self.process.0.kill().unwrap();
+        assert_eq!(self.process.wait(), None, "it had ended already: {}", self.complaints());
+        self.out.find(0, |_| false);
+        when
     }
 
     /// The end of standard error.

@@ -23,6 +23,11 @@ impl World {
         self.folder.path().join(name)
     }
 
+    /// Where the peer `name` saves this world.
+    pub(crate) fn save_of(&self, name: &str) -> PathBuf {
+        self.path(&format!("data/{name}/worlds/{}", orbi_store::file_name(&self.name)))
+    }
+
     pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
