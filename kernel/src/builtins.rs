@@ -22,7 +22,8 @@ use Body::{Gives, Steers};
 /// Each one's topic, usage, description and code. Those that start with `_` are the prelude's alone.
 pub(crate) type Builtins = &'static [(&'static str, &'static str, &'static str, Body)];
 
-const TABLES: &[Builtins] = &[BUILTINS, crate::components::BUILTINS, crate::rules::BUILTINS];
+const TABLES: &[Builtins] =
+    &[BUILTINS, crate::components::BUILTINS, crate::rules::BUILTINS, crate::solids::BUILTINS];
 
 #[rustfmt::skip]
 const BUILTINS: Builtins = &[
@@ -85,6 +86,7 @@ const PRELUDE: &[(&str, &str, &str)] = &[
     ("People", "sharing.goal", include_str!("../prelude/sharing.goal")),
     ("Relations", "rules.goal", include_str!("../prelude/rules.goal")),
     ("Things", "things.goal", include_str!("../prelude/things.goal")),
+    ("Things", "solids.goal", include_str!("../prelude/solids.goal")),
     ("Ontology", "ontology.goal", include_str!("../prelude/ontology.goal")),
     ("World interface", "interface.goal", include_str!("../prelude/interface.goal")),
     ("Components", "components.goal", include_str!("../prelude/components.goal")),

@@ -183,6 +183,7 @@ impl World {
     pub(crate) fn slot_arrived(&mut self, vm: &mut Vm, tag: u32, slot: usize) {
         let frame = self.frames[tag].frame;
         self.redraw(tag, slot);
+        self.solid_arrived(vm, tag, slot);
         self.index_relations(vm, frame, slot);
     }
 

@@ -30,6 +30,7 @@ pub fn exec(source: Source, Exec { ticks, color, sliver }: Exec, term: &mut (dyn
     let end = ticks.map_or(NEVER - 1, |ticks| ticks.saturating_mul(TICK).min(NEVER - 1));
     loop {
         let slices = world.work(&mut vm);
+        world.settle_solids(&mut vm);
         world.keep_rules(&mut vm);
         while let Some(Post::Term(closure)) = world.out.poll() {
             closure(term);

@@ -281,6 +281,7 @@ impl World {
         }
         self.read_loans(vm, tag);
         self.follow_mode(vm, tag);
+        self.read_solid(vm, tag);
         self.redraw_all(tag);
     }
 
@@ -316,6 +317,7 @@ impl World {
     /// Lets go of a frame: for good if it is `destroyed`, or else until its owner sends it again.
     pub(crate) fn release(&mut self, vm: &mut Vm, tag: u32, destroyed: bool) {
         self.release_notes(vm, tag);
+        self.release_solid(tag);
         let Shared { frame, rank, id, is_thing, .. } = self.frames[tag];
         self.rules.frame_changed(frame);
         if let Some(instances) = self.frames.instances.get_mut(&vm.declared_class(frame)) {

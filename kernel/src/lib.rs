@@ -26,6 +26,7 @@ mod run;
 mod scene;
 mod schedule;
 mod send;
+mod solids;
 mod source;
 mod terminal;
 mod wire;

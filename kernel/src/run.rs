@@ -39,6 +39,8 @@ pub(crate) struct Run {
     pub(crate) sender: u32,
     /// The message, if this is one that somebody other than the subject's owner sent.
     pub(crate) request: Option<Symbol>,
+    /// The number and the method of the send that led here.
+    pub(crate) input: Option<(u64, Symbol)>,
     /// Where what the prelude makes for it belongs.
     pub(crate) kingdom: u32,
     pub(crate) time: Time,
@@ -313,6 +315,7 @@ impl Host for World {
             return;
         }
         self.rules.slot_written(vm, frame, slot);
+        self.solid_written(vm, tag, slot);
         let is_mode = self.frames[tag].mode_slot == Some(slot as u16);
         if self.audience > 0 {
             self.note_change(vm, tag, slot, is_mode);

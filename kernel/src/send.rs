@@ -237,6 +237,7 @@ impl World {
                 Deed::Send(method, _) if input.from != shared.owner => Some(method),
                 _ => None,
             },
+            input: if let Deed::Send(method, _) = input.deed { Some((input.number, method)) } else { None },
             kingdom: shared.kingdom,
             time: input.time,
             seed: mix(input.session, input.number),

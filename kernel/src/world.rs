@@ -17,6 +17,7 @@ use crate::rules::Rules;
 use crate::run::Run;
 use crate::scene::Scene;
 use crate::schedule::{Role, Tasks};
+use crate::solids::Solids;
 use crate::terminal::Prompt;
 
 pub(crate) struct World {
@@ -33,6 +34,7 @@ pub(crate) struct World {
     pub(crate) frames: Frames,
     pub(crate) relations: Relations,
     pub(crate) rules: Rules,
+    pub(crate) solids: Solids,
     pub(crate) components: Components,
     pub(crate) kingdoms: Kingdoms,
     /// This peer first, then all that it has met.
@@ -72,6 +74,7 @@ impl World {
             frames: Frames::default(),
             relations: Relations::default(),
             rules: Rules::default(),
+            solids: Solids::new(&mut vm),
             components: Components::new(&mut vm),
             kingdoms: Kingdoms::new(&vm),
             members: Vec::new(),
@@ -123,6 +126,7 @@ impl World {
             // Before the tasks that were held back fill the queues again.
             self.prompt.has_flooded = self.prompt.has_flooded && self.is_congested();
             self.work(vm);
+            next = next.min(self.keep_solids(vm));
             self.keep_rules(vm);
             self.expire_likenesses(vm);
             next = next.min(self.next_turn()).min(self.attend_prompt());

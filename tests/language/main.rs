@@ -134,6 +134,7 @@ topics!(
 );
 topics!(library);
 topics!(rules);
+topics!(solids);
 
 #[test]
 fn messages() {

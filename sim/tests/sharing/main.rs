@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod code;
+mod collisions;
 mod components;
 mod members;
 mod modes;

@@ -1,0 +1,22 @@
+//! Bodies in space: what overlaps, and where a move ends.
+//!
+//! It is pure, and gives the same bits on every platform. It knows nothing of frames or peers: its host
+//! numbers the things, stamps their changes, and says whose moves are decided here.
+
+mod body;
+mod give_way;
+mod ledger;
+mod pose;
+mod reach;
+mod replay;
+mod survey;
+mod track;
+
+pub use body::Shape;
+pub use ledger::Ledger;
+pub use pose::{Form, Pose, Role, vector};
+pub use replay::Outcome;
+pub use track::{Change, Kind, Stamp, Step};
+
+/// The host's number for a thing. Tables are as long as the largest.
+pub type Key = u32;
