@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt::Arguments;
+use std::io::Write;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -51,7 +52,9 @@ impl Trace {
     pub(crate) fn note(&self, kind: &str, text: Arguments) {
         if self.detail >= Detail::Actions {
             let text = text.to_string().trim_end().replace('\n', &format!("\n{:MARGIN$}", ""));
-            println!("{:9.4} {:5} {kind:7} {text}", self.now.get().as_secs_f64(), self.peer);
+            let (time, peer) = (self.now.get().as_secs_f64(), &self.peer);
+            // The reader may have had enough, as `head` does.
+            _ = writeln!(std::io::stdout(), "{time:9.4} {peer:5} {kind:7} {text}");
         }
     }
 
