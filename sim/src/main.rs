@@ -127,12 +127,7 @@ impl Findings {
             Count::ALL.iter().for_each(|&count| say!("{:>12}  {}", self.tally.get(count), count.name()));
         }
         for (promise, seeds) in &self.failures {
-            say!(
-                "{} broke promise {}: {:?}",
-                seeds.len(),
-                promise.name(),
-                &seeds[..seeds.len().min(LISTED)]
-            );
+            say!("{} broke promise {}: {:?}", seeds.len(), promise.name(), &seeds[..seeds.len().min(LISTED)]);
         }
         say!("{failed} of {count} seeds failed, in {seconds:.1} s");
     }

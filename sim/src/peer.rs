@@ -26,6 +26,9 @@ const STEP: Duration = Duration::from_micros(500);
 /// Steps in a row that cost nothing, each answering the modules' acknowledgements of the last.
 const FREE_STEPS: usize = 256;
 
+/// How long the program waits for a kernel that was told to quit.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
 /// Packets that wait for a paused process: about a socket's 4 MiB.
 const SOCKET_BUFFER: usize = 3_500;
 
@@ -57,6 +60,10 @@ pub struct Peer {
     clock: Clock,
     is_running: bool,
     paused_until: Option<Duration>,
+    is_quitting: bool,
+    /// The uptime at which a quitting kernel is no longer waited for.
+    give_up_at: Option<Duration>,
+    has_ended: bool,
     socket: Vec<Rc<Packet>>,
     kernel: Kernel,
     kernel_wake: Option<Duration>,
@@ -160,6 +167,9 @@ impl Peer {
             clock: Clock::new(now, drift),
             is_running: true,
             paused_until: None,
+            is_quitting: false,
+            give_up_at: None,
+            has_ended: false,
             socket: Vec::new(),
             kernel,
             kernel_wake: Some(Duration::ZERO),
@@ -189,6 +199,7 @@ impl Peer {
     pub fn quit(&mut self) {
         self.record.trace.note("QUITS", format_args!(""));
         self.inputs.push_back(Input::Quit);
+        self.is_quitting = true;
     }
 
     /// What has not reached the disk is lost.
@@ -240,7 +251,8 @@ impl Peer {
         if !self.is_running || self.is_paused() {
             return self.paused_until.filter(|_| self.is_running);
         }
-        let uptime = self.kernel_wake.into_iter().chain(self.port.protocol.poll_timeout()).min();
+        let kernel = [self.kernel_wake, self.give_up_at].into_iter().flatten().filter(|_| !self.has_ended);
+        let uptime = kernel.chain(self.port.protocol.poll_timeout()).min();
         uptime.map(|uptime| self.clock.when(uptime)).into_iter().chain(self.disk.wake()).min()
     }
 
@@ -259,8 +271,14 @@ impl Peer {
         if let written @ 1.. = self.disk.advance(now) {
             self.inputs.push_back(Input::Ack(Module::Store, written));
         }
-        self.run_kernel(now, uptime);
-        if self.kernel.has_ended() && self.posts.is_empty() {
+        if !self.has_ended {
+            self.run_kernel(now, uptime);
+        }
+        if self.is_quitting && !self.has_ended {
+            let is_overdue = *self.give_up_at.get_or_insert(uptime + LAST_WORDS) <= uptime;
+            self.has_ended = is_overdue || self.kernel.has_ended() && self.posts.is_empty();
+        }
+        if self.has_ended {
             self.port.protocol.leave(uptime);
         }
         while let Some(transmit) = self.port.protocol.poll_transmit(uptime) {

@@ -60,6 +60,7 @@ impl Trial {
             self.await_prompts()?;
             self.pass(MEETING + slack)?;
         }
+        self.active().into_iter().try_for_each(|peer| self.take_place(peer))?;
         // A timer's send may have been held up, or the timer may have waited in a save.
         if !self.is_calm && self.plan.has(Feature::Timers) {
             self.busy_until = self.busy_until.max(self.now() + MAX_TIMER);

@@ -107,7 +107,7 @@ impl Plan {
     fn draw_weather(&mut self, chance: &mut Rng) {
         let mut level = |feature, levels: &[f64]| Some(pick(chance, levels)).filter(|_| self.has(feature));
         let losses: &[f64] = if self.peers > CROWD { &[0.01, 0.05] } else { &[0.01, 0.05, 0.2] };
- let heavy = level(Feature::HeavyLoss, &[0.4]).filter(|_| self.peers <= CROWD);
+        let heavy = level(Feature::HeavyLoss, &[0.4]).filter(|_| self.peers <= CROWD);
         self.weather = Faults {
             loss: heavy.or(level(Feature::Loss, losses)).unwrap_or(0.0),
             duplication: level(Feature::Duplication, &[0.02, 0.3]).unwrap_or(0.0),

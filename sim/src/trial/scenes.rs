@@ -30,6 +30,7 @@ impl Trial {
         self.await_prompts()?;
         self.pass(MEETING + self.plan.slack())?;
         for peer in self.active() {
+            self.take_place(peer)?;
             self.await_tills(peer, &self.all_tills().collect::<Vec<_>>(), Self::pass)?;
             for radio in 0..self.plan.radios.len() {
                 if self.chance.bool() {
@@ -70,6 +71,7 @@ impl Trial {
             while self.must_hold(peer, till) && !self.holds(peer, till)? {
                 let view = self.describe_view(peer, till);
                 require!(self, LateJoin, self.now() < deadline, "{view}, but it has not arrived");
+                self.take_place(peer)?;
                 wait(self, POLL)?;
             }
         }
@@ -239,7 +241,6 @@ impl Trial {
         self.work(FAILOVER + self.plan.slack())?;
         let survivors = self.active();
         self.agreed_owner(Promise::Owners, till, &self.holders(till), &survivors)?;
-        self.end_claims()?;
         self.spared = None;
         let estates = self.saved_estates(&survivors)?;
         survivors.iter().for_each(|&peer| self.crash(peer));

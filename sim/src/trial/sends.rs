@@ -234,7 +234,9 @@ impl Trial {
     /// Gives how many peers had to show it.
     fn judge_effects(&self, id: u32) -> Verdict<usize> {
         let send = &self.sends.sends[&id];
-        if !self.is_calm || self.plan.has(Feature::Far) {
+        // One whom a newcomer has yet to meet gets only the result.
+        let is_early = send.time < self.people[send.sender.0].process.met;
+        if !self.is_calm || self.plan.has(Feature::Far) || is_early {
             return Ok(0);
         }
         let witnesses = (0..self.people.len()).filter(|&peer| {

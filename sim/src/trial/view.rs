@@ -47,6 +47,7 @@ impl Trial {
         self.take_place(peer)
     }
 
+    /// It bears repeating, since a newcomer is put beside the first kingdom that it hears of, however late.
     pub(super) fn take_place(&mut self, peer: usize) -> Verdict {
         let (place, radius) = (self.people[peer].place, self.people[peer].radius);
         self.ask(peer, &format!("me.radius = {radius}; me.avatar.pos = {place:?}")).map(drop)
