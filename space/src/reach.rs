@@ -1,11 +1,12 @@
-//! The broad phase: for each solid, a box about everywhere that it has lately been or been sent.
+//! The broad phase: for each solid, a box about where it is, and one about everywhere that it has lately been
+//! or been sent. Only changes that come late need the second, which is large for a fast mover.
 
 use std::collections::BTreeMap;
 
 use parry3d_f64::bounding_volume::{Aabb, BoundingVolume};
 use parry3d_f64::partitioning::Bvh;
 
-use crate::Key;
+use crate::{Key, Stamp};
 
 /// Metres added to a box that has to grow, so that a slow mover seldom disturbs the tree.
 const MARGIN: f64 = 0.25;
@@ -13,6 +14,9 @@ const MARGIN: f64 = 0.25;
 #[derive(Default)]
 pub(crate) struct Reaches {
     tree: Bvh,
+    /// Where the solids are after the change of stamp `latest`.
+    present: Bvh,
+    pub(crate) latest: Stamp,
     /// Of the solids that have changed lately: their boxes in this age and the last.
     ages: BTreeMap<Key, [Option<Aabb>; 2]>,
 }
@@ -26,8 +30,17 @@ impl Reaches {
         self.tree.leaf_node(key).map(|leaf| leaf.aabb())
     }
 
-    pub(crate) fn within<'a>(&'a self, bounds: &'a Aabb) -> impl Iterator<Item = Key> + 'a {
-        self.tree.intersect_aabb(bounds)
+    /// The solids that may be within `bounds` at `stamp` or later.
+    pub(crate) fn within<'a>(&'a self, bounds: &'a Aabb, stamp: Stamp) -> impl Iterator<Item = Key> + 'a {
+        if stamp > self.latest { &self.present } else { &self.tree }.intersect_aabb(bounds)
+    }
+
+    pub(crate) fn set_present(&mut self, key: Key, bounds: Option<Aabb>) {
+        let known = self.present.leaf_node(key).map(|leaf| leaf.aabb());
+        if !known.zip(bounds).is_some_and(|(known, bounds)| known.contains(&bounds)) {
+            self.present.remove(key);
+            bounds.into_iter().for_each(|bounds| self.present.insert(bounds.loosened(MARGIN), key));
+        }
     }
 
     pub(crate) fn extend(&mut self, key: Key, bounds: Option<Aabb>) {

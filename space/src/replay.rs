@@ -70,7 +70,8 @@ impl Ledger {
             is_revised,
             blocked: blocked.filter(|_| !entry.has_yielded),
         });
-        if entry.is_fresh || is_revised {
+        let is_news = entry.is_fresh || is_revised;
+        if is_news {
             let bounds = |part| {
                 let poses = [pose].into_iter().chain((pose != target).then_some(target));
                 let all = poses.filter_map(|pose| trial.part_at(part, pose)).map(|sight| sight.body.bounds);
@@ -78,6 +79,7 @@ impl Ledger {
             };
             let bounds: smallvec::SmallVec<[_; 1]> = parts.iter().copied().map(bounds).collect();
             bounds.into_iter().for_each(|(part, bounds)| self.reaches.extend(part, bounds));
+            self.reaches.latest = self.reaches.latest.max(stamp);
             self.reopen(key, &parts, stamp, own);
         }
         let entry = &mut self.track_mut(key).entries[at];
@@ -85,6 +87,11 @@ impl Ledger {
             (pose, is_inside, blocked.is_some(), false);
         if is_move {
             self.decided = self.decided.max(stamp);
+        }
+        let present = Stamp { thing: self.reaches.latest.thing.saturating_add(1), ..self.reaches.latest };
+        for &part in parts.iter().filter(|_| is_news) {
+            let bounds = self.sight(part, present, None).map(|sight| sight.body.bounds);
+            self.reaches.set_present(part, bounds);
         }
         outcome
     }
@@ -94,7 +101,7 @@ impl Ledger {
         let later = |key| self.track(key).into_iter().flat_map(move |it| it.after(stamp));
         let mut reopened: Vec<_> = later(key).take(1).map(|entry| (entry.stamp, key)).collect();
         for reach in parts.iter().filter(|_| stamp < self.decided).filter_map(|&part| self.reaches.of(part)) {
-            for near in self.reaches.within(&reach) {
+            for near in self.reaches.within(&reach, stamp) {
                 let movers = self.chain(near, Stamp::END, None).into_iter().flatten().map(|link| link.key);
                 for mover in movers.filter(|&mover| mover != key) {
                     let decided = later(mover).filter(|entry| entry.kind == Kind::Foreseen || own(mover));

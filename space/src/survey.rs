@@ -98,7 +98,7 @@ impl Ledger {
         part: &'a Sight,
         stamp: Stamp,
     ) -> impl Iterator<Item = Sight> + 'a {
-        let near = self.reaches.within(&part.body.bounds).filter(|&other| other != part.key);
+        let near = self.reaches.within(&part.body.bounds, stamp).filter(|&other| other != part.key);
         near.filter_map(move |other| self.sight(other, stamp, None))
             .filter(|other| other.root != part.root && part.body.overlaps(&other.body))
     }

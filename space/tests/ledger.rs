@@ -117,6 +117,18 @@ fn a_move_costs_little_in_a_crowd_or_in_a_heap() {
 }
 
 #[test]
+fn solids_that_leap_far_do_not_meet_each_others_past() {
+    let (mut chance, mut ledger) = (fastrand::Rng::with_seed(3), Ledger::new(MEMORY));
+    let mut spot = || [chance.f64() * 1e3, 0.0, chance.f64() * 1e3];
+    (0..500).for_each(|key| place(&mut ledger, key, Shape::Box, [1.0; 3], at(spot())));
+    for time in 1..=10 {
+        (0..500).for_each(|key| _ = ledger.record(key, change(time, key, Kind::Moved, spot())));
+        settle(&mut ledger, time);
+    }
+    assert!(ledger.work() < 10 * 5_000, "{} bodies", ledger.work());
+}
+
+#[test]
 fn what_has_gone_is_forgotten() {
     let mut ledger = Ledger::new(MEMORY);
     place(&mut ledger, 0, Shape::Box, [1.0; 3], at([0.0; 3]));
