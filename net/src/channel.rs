@@ -1,200 +1,192 @@
-//! The streams between this peer and one member. A channel lasts from `Joined` to `Left`.
+//! What lasts from a member's `Joined` to its `Left`: the unicast to it, and all that comes from it.
 
-use std::iter;
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddrV4;
 use std::time::Duration;
 
 use goal_low::PeerId;
-use orbi_proc::Quality;
+use orbi_proc::Priority;
 
-use crate::events::{Events, Receipt};
-use crate::replay::Replay;
-use crate::stream::{Follower, Inbound, Outbound, Oversized, RoundTrip};
-use crate::wire::{Builder, Chunk, Origin, Start, StreamId, Tag};
+use crate::limits::{HEARTBEAT, PING_RETRY};
+use crate::receive::{Hearing, Inbox, Meter};
+use crate::send::{Gauge, Lane, Path, Rate, RoundTrip};
+use crate::wire::{Builder, LaneId, Origin, Reception, Roll, Start, StreamId, Tag};
 
 pub(crate) struct Channel {
     pub(crate) peer: PeerId,
     pub(crate) name: String,
-    tag: Tag,
-    epoch: u64,
-    their_epoch: u64,
-    /// Where our multicast began for this member.
+    /// Where our traffic began for this member.
     pub(crate) start: Start,
-    next_number: u64,
-    round_trip: RoundTrip,
-    pair: Outbound,
-    pair_follower: Follower,
-    pub(crate) world_follower: Follower,
-    from_link: Reception,
-    /// `None` until the member has said where its multicast begins for us.
-    from_group: Option<Reception>,
-}
-
-/// One of a member's two series of packets, and the stream that it carries.
-struct Reception {
-    replay: Replay,
-    stream: Inbound,
-}
-
-impl Reception {
-    fn new(id: StreamId, start: Start) -> Self {
-        Self { replay: Replay::starting_at(start.number), stream: Inbound::starting_at(id, start.offset) }
-    }
+    pub(crate) trip: RoundTrip,
+    pub(crate) rate: Rate,
+    pub(crate) gauge: Gauge,
+    pub(crate) path: Path,
+    /// By priority, the lanes that may have a segment to send it directly, and the one that last did.
+    ready: [(BTreeSet<LaneId>, LaneId); 3],
+    pub(crate) probes: BTreeMap<StreamId, u64>,
+    /// By priority, the lane and the serial of the last ordered message to it.
+    pub(crate) last_ordered: [Option<(LaneId, u64)>; 3],
+    /// Its last progress on any stream.
+    pub(crate) moved_at: Duration,
+    /// How it hears our multicast, and how we hear it.
+    pub(crate) reception: Reception,
+    pub(crate) hearing: Hearing,
+    /// While either is poor, pings stand in for heartbeats and carry the verdicts.
+    keepalive_at: Duration,
+    is_ping_due: bool,
+    pub(crate) meter: Meter,
+    /// The link has brought cargo since its last tally; and one should go now.
+    pub(crate) is_tally_owed: bool,
+    pub(crate) is_tally_due: bool,
+    /// `None` until the member has said where its traffic begins for us.
+    pub(crate) inbox: Option<Inbox>,
 }
 
 impl Channel {
-    pub(crate) fn new(peer: PeerId, name: String, tag: Tag, epochs: (u64, u64), start: Start) -> Self {
+    pub(crate) fn new(now: Duration, peer: PeerId, name: String, start: Start, trip: Duration) -> Self {
         Self {
             peer,
             name,
-            tag,
-            epoch: epochs.0,
-            their_epoch: epochs.1,
             start,
-            next_number: 0,
-            round_trip: RoundTrip::default(),
-            pair: Outbound::new(StreamId::PAIR),
-            pair_follower: Follower::starting_at(0),
-            world_follower: Follower::starting_at(start.offset),
-            from_link: Reception::new(StreamId::PAIR, Start { offset: 0, number: 0 }),
-            from_group: None,
+            trip: RoundTrip::new(trip),
+            rate: Rate::default(),
+            gauge: Gauge::default(),
+            path: Path::default(),
+            ready: [(); 3].map(|()| (BTreeSet::new(), LaneId::WORLD)),
+            probes: BTreeMap::new(),
+            last_ordered: [None; 3],
+            moved_at: now,
+            reception: Reception::default(),
+            hearing: Hearing::new(now),
+            keepalive_at: now,
+            is_ping_due: false,
+            meter: Meter::starting_at(0),
+            is_tally_owed: false,
+            is_tally_due: false,
+            inbox: None,
         }
-    }
-
-    pub(crate) fn follows_group(&self) -> bool {
-        self.from_group.is_some()
-    }
-
-    pub(crate) fn follow_group(&mut self, start: Start) {
-        self.from_group.get_or_insert_with(|| Reception::new(StreamId::WORLD, start));
-    }
-
-    /// Whether this is the first arrival of a packet that is meant for this channel. A packet sent to
-    /// the group has no epoch.
-    pub(crate) fn admit(&mut self, epoch: Option<u64>, number: u64) -> bool {
-        match epoch {
-            Some(epoch) => epoch == self.epoch && self.from_link.replay.admit(number),
-            None => self.from_group.as_mut().is_some_and(|group| group.replay.admit(number)),
-        }
-    }
-
-    pub(crate) fn handle_chunk(
-        &mut self,
-        now: Duration,
-        chunk: Chunk,
-        world: &Outbound,
-        events: &mut Events,
-    ) -> Result<(), Oversized> {
-        match chunk {
-            Chunk::Data { stream, offset, bytes } => {
-                let (from, receipt) = (self.peer, Receipt { tag: self.tag, epoch: self.epoch, stream });
-                if let Some(inbound) = self.inbound(stream) {
-                    inbound
-                        .handle_data(now, offset, bytes, |message| events.reliable(from, message, receipt))?;
-                }
-            }
-            Chunk::Datagram { stream, bytes } => {
-                if self.inbound(stream).is_some() {
-                    events.unreliable(self.peer, bytes);
-                }
-            }
-            Chunk::Probe { stream, probe } => {
-                if let Some(inbound) = self.inbound(stream) {
-                    inbound.handle_probe(probe);
-                }
-            }
-            Chunk::Ack { stream: StreamId::PAIR, ack } => {
-                self.pair_follower.handle_ack(now, ack, &self.pair, &mut self.round_trip);
-                self.pair.release(self.pair_follower.received());
-            }
-            Chunk::Ack { stream: StreamId::WORLD, ack } => {
-                self.world_follower.handle_ack(now, ack, world, &mut self.round_trip);
-            }
-            Chunk::Ack { .. } => {}
-        }
-        Ok(())
-    }
-
-    pub(crate) fn credit(&mut self, receipt: Receipt, message: &[u8]) {
-        if receipt.epoch == self.epoch
-            && let Some(inbound) = self.inbound(receipt.stream)
-        {
-            inbound.credit(message);
-        }
-    }
-
-    pub(crate) fn send(&mut self, quality: Quality, payload: Vec<u8>) {
-        self.pair.push(quality, payload);
-    }
-
-    pub(crate) fn pair(&self) -> &Outbound {
-        &self.pair
     }
 
     /// Asks for a sign of life.
     pub(crate) fn ping(&mut self) {
-        self.pair_follower.probe();
+        self.is_ping_due = true;
     }
 
-    pub(crate) fn watch(&mut self, now: Duration, world: &Outbound) {
-        self.pair_follower.watch(now, &self.pair, self.round_trip);
-        self.world_follower.watch(now, world, self.round_trip);
-    }
-
-    pub(crate) fn deadline(&self) -> Option<Duration> {
-        let sending = [self.pair_follower.deadline(), self.world_follower.deadline()];
-        sending.into_iter().chain(self.inbounds().map(Inbound::deadline)).flatten().min()
-    }
-
-    pub(crate) fn has_stalled(&self, now: Duration) -> bool {
-        self.pair_follower.has_stalled(now) || self.world_follower.has_stalled(now)
-    }
-
-    pub(crate) fn handle_timeout(&mut self, now: Duration) {
-        self.pair_follower.handle_timeout(now, self.round_trip);
-        self.world_follower.handle_timeout(now, self.round_trip);
-        self.inbounds_mut().for_each(|inbound| inbound.handle_timeout(now));
-    }
-
-    pub(crate) fn has_output(&self) -> bool {
-        self.pair.has_news(self.pair_follower.limit())
-            || self.pair_follower.has_output()
-            || self.world_follower.has_output()
-            || self.inbounds().any(Inbound::has_output)
-    }
-
-    pub(crate) fn next_packet(&mut self, now: Duration, origin: Origin, world: &Outbound) -> Option<Vec<u8>> {
-        let mut packet = Builder::link(origin, self.their_epoch, self.next_number);
-        self.inbounds_mut().for_each(|inbound| inbound.write(&mut packet));
-        self.world_follower.write(now, world, &mut packet);
-        self.pair_follower.write(now, &self.pair, &mut packet);
-        self.pair.write_news(self.pair_follower.limit(), &mut packet);
-        packet.has_chunks().then(|| {
-            self.next_number += 1;
-            packet.finish()
-        })
-    }
-
-    pub(crate) fn describe(&self, world: &Outbound) -> String {
-        let round_trip = self.round_trip.0.map_or(String::new(), |trip| format!("round trip {trip:.1?}, "));
-        let unacknowledged = (self.pair.written() - self.pair_follower.received())
-            + (world.written() - self.world_follower.received());
-        let resent = self.pair_follower.repaired_bytes() + self.world_follower.repaired_bytes();
-        format!("{round_trip}{unacknowledged} B unacknowledged, {resent} B resent")
-    }
-
-    fn inbound(&mut self, stream: StreamId) -> Option<&mut Inbound> {
-        match stream {
-            StreamId::PAIR => Some(&mut self.from_link.stream),
-            StreamId::WORLD => self.from_group.as_mut().map(|group| &mut group.stream),
-            _ => None,
+    /// Asks whether this peer is still a member there. Any link packet says so.
+    pub(crate) fn doubt(&mut self, now: Duration) {
+        if self.keepalive_at <= now {
+            (self.is_ping_due, self.keepalive_at) = (true, now + PING_RETRY);
         }
     }
 
-    fn inbounds(&self) -> impl Iterator<Item = &Inbound> {
-        iter::once(&self.from_link).chain(&self.from_group).map(|reception| &reception.stream)
+    pub(crate) fn wants_introductions(&self) -> bool {
+        self.is_ping_due && self.has_poor_multicast()
     }
 
-    fn inbounds_mut(&mut self) -> impl Iterator<Item = &mut Inbound> {
-        iter::once(&mut self.from_link).chain(&mut self.from_group).map(|reception| &mut reception.stream)
+    pub(crate) fn mark_ready(&mut self, stream: StreamId) {
+        self.ready[stream.priority as usize].0.insert(stream.lane);
+    }
+
+    /// The priority of what it could send now. Only cargo is paced.
+    pub(crate) fn output(&self, now: Duration) -> Option<Priority> {
+        let has_control = self.is_ping_due || self.has_feedback() || !self.probes.is_empty();
+        if has_control { Some(Priority::Urgent) } else { self.cargo().filter(|_| self.path.is_open(now)) }
+    }
+
+    pub(crate) fn deadline(&self, now: Duration) -> Duration {
+        let paced = (!self.path.is_open(now) && self.cargo().is_some()).then(|| self.path.opens_at());
+        let keepalive = self.has_poor_multicast().then_some(self.keepalive_at);
+        let feedback = self.inbox.as_ref().and_then(Inbox::deadline);
+        [paced, keepalive, feedback, self.hearing.deadline()]
+            .into_iter()
+            .flatten()
+            .min()
+            .unwrap_or(Duration::MAX)
+    }
+
+    pub(crate) fn handle_timeout(&mut self, now: Duration) {
+        self.hearing.handle_timeout(now);
+        if self.has_poor_multicast() && self.keepalive_at <= now {
+            (self.is_ping_due, self.keepalive_at) = (true, now + HEARTBEAT);
+        }
+        if let Some(inbox) = &mut self.inbox {
+            inbox.handle_timeout(now, self.trip.get());
+        }
+    }
+
+    pub(crate) fn begin_packet(
+        &self,
+        now: Duration,
+        origin: Origin,
+        their_epoch: u64,
+        roll: Roll,
+    ) -> Builder {
+        Builder::link(origin, their_epoch, self.hearing.verdict(), roll.departures, self.path.head(now))
+    }
+
+    pub(crate) fn write_control(
+        &mut self,
+        now: Duration,
+        others: &[(Tag, SocketAddrV4)],
+        packet: &mut Builder,
+    ) {
+        if std::mem::take(&mut self.is_ping_due) {
+            packet.ping();
+            others.iter().for_each(|&(tag, address)| _ = packet.introduction(tag, address));
+        }
+        if self.has_feedback() {
+            if self.is_tally_due || self.is_tally_owed {
+                packet.tally(None, self.meter.tally(now));
+            }
+            (self.is_tally_due, self.is_tally_owed) = (false, false);
+            if let Some(inbox) = &mut self.inbox {
+                inbox.write_feedback(now, packet);
+            }
+        }
+        self.probes.retain(|&stream, &mut sent| !packet.probe(stream, sent));
+    }
+
+    pub(crate) fn write_cargo(
+        &mut self,
+        now: Duration,
+        tag: Tag,
+        lanes: &mut BTreeMap<LaneId, Lane>,
+        packet: &mut Builder,
+    ) {
+        if !self.path.is_open(now) {
+            return;
+        }
+        let before = packet.len();
+        self.path.fill(packet, |priority, packet| {
+            let (ready, last) = &mut self.ready[priority as usize];
+            while let Some(&lane) = ready.range(LaneId(last.0 + 1)..).next().or(ready.first()) {
+                if let Some(stream) = lanes.get_mut(&lane).and_then(|lane| lane.stream_mut(priority)) {
+                    let before = packet.len();
+                    stream.write_direct(now, tag, packet);
+                    if packet.len() > before {
+                        *last = lane;
+                    }
+                    if stream.has_direct(tag) {
+                        return;
+                    }
+                }
+                ready.remove(&lane);
+            }
+        });
+        if packet.len() > before {
+            self.path.charge(now, packet.len(), self.rate.get());
+        }
+    }
+
+    fn has_poor_multicast(&self) -> bool {
+        self.reception.is_poor || self.hearing.is_poor()
+    }
+
+    fn has_feedback(&self) -> bool {
+        self.is_tally_due || self.inbox.as_ref().is_some_and(Inbox::has_feedback)
+    }
+
+    fn cargo(&self) -> Option<Priority> {
+        self.path.highest(|priority| !self.ready[priority as usize].0.is_empty())
     }
 }

@@ -3,10 +3,14 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use orbi_proc::Priority;
+
+use crate::agenda::Booking;
 use crate::channel::Channel;
 use crate::limits::{
     ADDRESS_SILENCE, FIRST_RETRY, FORGET_AFTER, HELLO_RETRY, PING_AFTER, PING_RETRY, SILENCE,
 };
+use crate::wire::Stamp;
 
 pub(crate) struct Link {
     pub(crate) address: SocketAddr,
@@ -26,8 +30,9 @@ pub(crate) struct Link {
     pub(crate) hello_due: bool,
     hello_at: Duration,
     hello_pause: Duration,
-    /// Whether it stands in the line of links that have something to send.
-    pub(crate) is_in_line: bool,
+    /// Their last hello's stamp, and when it came.
+    pub(crate) stamp: (Stamp, Duration),
+    pub(crate) booking: Booking,
     /// Present while they are a member.
     pub(crate) channel: Option<Box<Channel>>,
 }
@@ -36,7 +41,6 @@ pub(crate) struct Link {
 pub(crate) enum Verdict {
     Keep,
     Silent,
-    Stalled,
     Forget,
 }
 
@@ -55,7 +59,8 @@ impl Link {
             hello_due: true,
             hello_at: now + FIRST_RETRY,
             hello_pause: FIRST_RETRY,
-            is_in_line: false,
+            stamp: (Stamp::default(), now),
+            booking: Booking::default(),
             channel: None,
         }
     }
@@ -78,24 +83,31 @@ impl Link {
             (self.address, self.address_heard) = (source, now);
         }
         if is_new {
-            (self.heard, self.ping_at) = (now, now + PING_AFTER);
+            self.heard = now;
+            // The timer moves in steps, and so not with every packet.
+            if self.ping_at < now + PING_AFTER - PING_RETRY {
+                self.ping_at = now + PING_AFTER;
+            }
         }
     }
 
     pub(crate) fn is_complete(&self) -> bool {
-        self.channel.as_ref().is_some_and(|channel| channel.follows_group())
+        self.channel.as_ref().is_some_and(|channel| channel.inbox.is_some())
     }
 
-    pub(crate) fn has_output(&self) -> bool {
-        self.hello_due || self.channel.as_ref().is_some_and(|channel| channel.has_output())
+    pub(crate) fn is_quiet(&self, now: Duration) -> bool {
+        self.heard + PING_AFTER <= now
     }
 
-    pub(crate) fn deadline(&self) -> Duration {
+    /// The priority of what it could send now.
+    pub(crate) fn output(&self, now: Duration) -> Option<Priority> {
+        if self.hello_due { Some(Priority::Urgent) } else { self.channel.as_ref()?.output(now) }
+    }
+
+    pub(crate) fn deadline(&self, now: Duration) -> Duration {
         let hello = if self.is_complete() { Duration::MAX } else { self.hello_at };
         hello.min(match &self.channel {
-            Some(channel) => {
-                self.ping_at.min(self.heard + SILENCE).min(channel.deadline().unwrap_or(Duration::MAX))
-            }
+            Some(channel) => self.ping_at.min(self.heard + SILENCE).min(channel.deadline(now)),
             None => self.heard + FORGET_AFTER,
         })
     }
@@ -109,7 +121,6 @@ impl Link {
             None if self.heard + FORGET_AFTER <= now => Verdict::Forget,
             None => Verdict::Keep,
             Some(_) if self.heard + SILENCE <= now => Verdict::Silent,
-            Some(channel) if channel.has_stalled(now) => Verdict::Stalled,
             Some(channel) => {
                 if self.ping_at <= now {
                     self.ping_at = now + PING_RETRY;

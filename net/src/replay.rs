@@ -16,6 +16,10 @@ impl Replay {
         Self { floor: first, next: first, seen: [0; _] }
     }
 
+    pub(crate) fn next(&self) -> u64 {
+        self.next
+    }
+
     /// True at most once for each number.
     pub(crate) fn admit(&mut self, number: u64) -> bool {
         if number < self.floor {

@@ -44,6 +44,18 @@ impl<M: ?Sized> Mailbox<M> {
         self.closures.try_recv().map(|closure| self.apply(closure, module)).is_ok()
     }
 
+    /// Applies one closure if there is one, and leaves it to the caller to [`acknowledge`](Self::acknowledge).
+    /// A module that is full can so hold the kernel back, and still take an urgent post at once.
+    pub fn try_apply(&self, module: &mut M) -> bool {
+        self.closures.try_recv().map(|closure| closure(module)).is_ok()
+    }
+
+    /// Gives the kernel room for `count` more closures.
+    pub fn acknowledge(&self, count: usize) {
+        self.signals.applied.fetch_add(count, Ordering::Release);
+        self.outlet.ring();
+    }
+
     /// Waits for one closure, applies and acknowledges it. False once the kernel has ended and all is served.
     pub fn serve(&self, module: &mut M) -> bool {
         self.closures.recv().map(|closure| self.apply(closure, module)).is_ok()
@@ -61,8 +73,7 @@ impl<M: ?Sized> Mailbox<M> {
 
     fn apply(&self, closure: Closure<M>, module: &mut M) {
         closure(module);
-        self.signals.applied.fetch_add(1, Ordering::Release);
-        self.outlet.ring();
+        self.acknowledge(1);
     }
 }
 

@@ -1,23 +1,28 @@
-//! The two sockets on one interface.
+//! The sockets on one interface.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr, SocketAddrV4, UdpSocket};
 use std::task::Context;
 
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, SockRef, Socket, Type};
 use tokio::io::Interest;
 
 use super::platform::{self, Interface};
-use crate::limits::{ADAPTER_BACKLOG, MAX_PACKET, READS_PER_TURN, SOCKET_BUFFER};
+use crate::limits::{ADAPTER_BACKLOG, GROUPS_PER_SOCKET, MAX_PACKET, READS_PER_TURN, SOCKET_BUFFER};
 
 pub(super) struct Adapter {
     pub(super) interface: Interface,
     pub(super) address: Ipv4Addr,
     /// Sends everything, so that every packet's source is where to answer it. Its port is this peer's alone.
     own: Port,
-    /// Receives the group. Every peer on the machine shares its port.
-    group: Port,
+    /// Receives the world's group. Every peer on the machine shares its port, as it does those below.
+    world: Port,
+    port: u16,
+    /// Receives the subnet's broadcast, where there is one.
+    beacons: Option<Port>,
+    /// Each receives these other groups.
+    groups: Vec<(Port, BTreeSet<Ipv4Addr>)>,
     /// What `own` had no room for.
     backlog: VecDeque<(SocketAddr, Vec<u8>)>,
 }
@@ -30,17 +35,37 @@ impl Adapter {
         own.set_multicast_ttl_v4(1)?;
         // Peers on one machine meet on loopback, and need no second copy.
         own.set_multicast_loop_v4(interface.is_loopback)?;
+        own.set_broadcast(true)?;
         let own = Port::new(own)?;
 
-        let shared = udp_socket()?;
-        shared.set_reuse_address(true)?;
-        platform::hear_only_own_memberships(&shared)?;
-        if interface.is_loopback {
-            platform::ignore_source_port(&shared, own.socket.local_addr()?.port());
+        let world = shared_socket(&own, platform::group_binding(group, address))?;
+        world.join_multicast_v4(group.ip(), &address)?;
+        let (world, port) = (Port::new(world)?, group.port());
+        // Beacons are a fallback, so an interface serves without them.
+        let beacons = broadcast_address(&interface)
+            .and_then(|to| shared_socket(&own, SocketAddrV4::new(to, port)).and_then(Port::new).ok());
+        Ok(Self {
+            interface,
+            address,
+            own,
+            world,
+            port,
+            beacons,
+            groups: Vec::new(),
+            backlog: VecDeque::new(),
+        })
+    }
+
+    /// Joins and leaves groups to match `wanted`. Returns those that the system would not join.
+    pub(super) fn listen_to(&mut self, wanted: &BTreeSet<Ipv4Addr>) -> Vec<Ipv4Addr> {
+        for (port, joined) in &mut self.groups {
+            for group in joined.extract_if(.., |group| !wanted.contains(group)) {
+                let _ = port.socket.leave_multicast_v4(&group, &self.address);
+            }
         }
-        shared.bind(&platform::group_binding(group, address).into())?;
-        shared.join_multicast_v4(group.ip(), &address)?;
-        Ok(Self { interface, address, own, group: Port::new(shared)?, backlog: VecDeque::new() })
+        let refused = wanted.iter().copied().filter(|&group| self.join(group).is_err()).collect();
+        self.groups.retain(|(_, joined)| !joined.is_empty());
+        refused
     }
 
     pub(super) fn is_neighbour(&self, other: IpAddr) -> bool {
@@ -55,7 +80,15 @@ impl Adapter {
                 take(source, bytes);
             }
         };
-        self.own.receive(&mut take) | self.group.receive(&mut take)
+        let more = self.own.receive(&mut take) | self.world.receive(&mut take);
+        let others = self.beacons.iter().chain(self.groups.iter().map(|(port, _)| port));
+        others.fold(more, |more, port| port.receive(&mut take) | more)
+    }
+
+    pub(super) fn broadcast(&mut self, bytes: &[u8]) {
+        if let Some(to) = broadcast_address(&self.interface) {
+            self.send((to, self.port).into(), bytes);
+        }
     }
 
     pub(super) fn send(&mut self, to: SocketAddr, bytes: &[u8]) {
@@ -71,10 +104,49 @@ impl Adapter {
 
     /// True if it is time to `receive` and `flush`. Both must then be called until they would block.
     pub(super) fn poll_ready(&self, context: &mut Context) -> bool {
-        self.own.take_readiness(context, Interest::READABLE)
-            | self.group.take_readiness(context, Interest::READABLE)
-            | (!self.backlog.is_empty() && self.own.take_readiness(context, Interest::WRITABLE))
+        let shared = self.beacons.iter().chain(self.groups.iter().map(|(port, _)| port));
+        let is_writable = !self.backlog.is_empty() && self.own.take_readiness(context, Interest::WRITABLE);
+        let ports = [&self.own, &self.world].into_iter().chain(shared);
+        ports.fold(is_writable, |ready, port| port.take_readiness(context, Interest::READABLE) | ready)
     }
+
+    fn join(&mut self, group: Ipv4Addr) -> io::Result<()> {
+        if self.groups.iter().any(|(_, joined)| joined.contains(&group)) {
+            return Ok(());
+        }
+        let free = self.groups.iter().position(|(_, joined)| joined.len() < GROUPS_PER_SOCKET);
+        let index = free.unwrap_or(self.groups.len());
+        if free.is_none() {
+            // A socket for many groups cannot be bound to one, so it is kept to its interface instead.
+            let any = SocketAddrV4::new(Ipv4Addr::UNSPECIFIED, self.port);
+            let port = Port::new(shared_socket(&self.own, platform::group_binding(any, self.address))?)?;
+            platform::hear_only_interface(&SockRef::from(&port.socket), &self.interface)?;
+            self.groups.push((port, BTreeSet::new()));
+        }
+        let (port, joined) = &mut self.groups[index];
+        port.socket.join_multicast_v4(&group, &self.address)?;
+        joined.insert(group);
+        Ok(())
+    }
+}
+
+/// Subnets of one or two addresses have none.
+fn broadcast_address(interface: &Interface) -> Option<Ipv4Addr> {
+    interface
+        .address
+        .filter(|_| interface.netmask.to_bits().count_zeros() > 1)
+        .map(|it| it | !interface.netmask)
+}
+
+fn shared_socket(own: &Port, binding: SocketAddrV4) -> io::Result<Socket> {
+    let (socket, own) = (udp_socket()?, own.socket.local_addr()?);
+    socket.set_reuse_address(true)?;
+    platform::hear_only_own_memberships(&socket)?;
+    if own.ip().is_loopback() {
+        platform::ignore_source_port(&socket, own.port());
+    }
+    socket.bind(&binding.into())?;
+    Ok(socket)
 }
 
 /// One socket under two handles. Tokio's only waits: it learns of packets only while the thread sleeps,

@@ -18,7 +18,7 @@ use tokio::sync::Notify;
 pub use self::error::BindError;
 use self::network::Network;
 pub use self::network::Scope;
-use crate::limits::{OUTLET_RETRY, RESCAN, WRITES_PER_TURN};
+use crate::limits::{OUTLET_RETRY, POST_WEIGHT, RESCAN, WRITES_PER_TURN};
 use crate::{Config, Protocol};
 
 /// A world's sockets, bound and waiting to be run.
@@ -50,6 +50,7 @@ impl Driver {
             rescan_at: RESCAN,
             outlet: mailbox.outlet(),
             refused: None,
+            unacknowledged: 0,
         };
         self.runtime.block_on(station.run(mailbox));
     }
@@ -63,6 +64,7 @@ struct Station {
     outlet: Outlet,
     /// What the outlet had no room for. All that follows it stays in the protocol, and slows its senders.
     refused: Option<Input>,
+    unacknowledged: usize,
 }
 
 impl Net for Station {
@@ -105,9 +107,7 @@ impl Station {
         let more_to_read =
             self.network.receive(|source, bytes| self.protocol.handle_packet(now, source, bytes));
         self.protocol.handle_timeout(now);
-        // The last posts of a kernel that has ended are taken at once, so that quitting waits for no peer.
-        let mut serve = || (self.protocol.has_room() || mailbox.is_closed()) && mailbox.try_serve(self);
-        let served = (0..MAILBOX_SIZE).take_while(|_| serve()).count();
+        let served = self.serve(mailbox);
         if mailbox.is_finished() {
             self.protocol.leave(now);
         }
@@ -115,9 +115,27 @@ impl Station {
             self.rescan_at = now + RESCAN;
             self.network.rescan();
         }
+        if let Some(groups) = self.protocol.poll_groups() {
+            self.network.listen_to(groups);
+        }
+        while let Some(group) = self.network.poll_refused_group() {
+            self.protocol.cannot_listen_to(group);
+        }
         self.deliver();
         let more_to_write = self.transmit();
         more_to_read || more_to_write || served > 0
+    }
+
+    /// Takes every post at once, so that none waits behind bulk, and holds the kernel back by late
+    /// acknowledgements. They return one by one as the backlog drains, each for the kernel's most urgent.
+    fn serve(&mut self, mailbox: &Mailbox<dyn Net>) -> usize {
+        let served = (0..MAILBOX_SIZE).take_while(|_| mailbox.try_apply(self)).count();
+        let owed = self.unacknowledged + served;
+        self.unacknowledged = owed.min(self.protocol.excess().div_ceil(POST_WEIGHT) as usize);
+        if self.unacknowledged < owed {
+            mailbox.acknowledge(owed - self.unacknowledged);
+        }
+        served
     }
 
     fn deliver(&mut self) {

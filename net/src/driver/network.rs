@@ -1,6 +1,6 @@
 //! The interfaces that a scope takes in, as they come and go.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, SocketAddr, SocketAddrV4};
 use std::task::{Context, Poll};
@@ -38,6 +38,9 @@ impl Scope {
 pub(super) struct Network {
     scope: Scope,
     group: SocketAddrV4,
+    /// The other addresses to listen to, and those that the system would not join.
+    groups: BTreeSet<Ipv4Addr>,
+    refused: BTreeSet<Ipv4Addr>,
     /// Loopback is the first, and stays.
     adapters: Vec<Adapter>,
     /// Interfaces that could not be opened, of which the user has been told.
@@ -75,6 +78,8 @@ impl Network {
         let mut network = Self {
             scope,
             group,
+            groups: BTreeSet::new(),
+            refused: BTreeSet::new(),
             adapters: vec![loopback],
             failed: Vec::new(),
             is_cut_off: false,
@@ -118,6 +123,15 @@ impl Network {
         }
     }
 
+    pub(super) fn listen_to(&mut self, groups: BTreeSet<Ipv4Addr>) {
+        self.adapters.iter_mut().for_each(|adapter| self.refused.extend(adapter.listen_to(&groups)));
+        self.groups = groups;
+    }
+
+    pub(super) fn poll_refused_group(&mut self) -> Option<Ipv4Addr> {
+        self.refused.pop_first()
+    }
+
     /// True if there may be more.
     pub(super) fn receive(&self, mut take: impl FnMut(SocketAddr, &[u8])) -> bool {
         self.adapters.iter().fold(false, |more, adapter| adapter.receive(&mut take) | more)
@@ -125,8 +139,12 @@ impl Network {
 
     pub(super) fn send(&mut self, transmit: &Transmit) {
         match transmit.to {
-            Destination::Group(_) | Destination::Broadcast => {
-                self.adapters.iter_mut().for_each(|adapter| adapter.send(self.group.into(), &transmit.bytes));
+            Destination::Group(group) => {
+                let to = SocketAddr::from((group, self.group.port()));
+                self.adapters.iter_mut().for_each(|adapter| adapter.send(to, &transmit.bytes));
+            }
+            Destination::Broadcast => {
+                self.adapters.iter_mut().for_each(|adapter| adapter.broadcast(&transmit.bytes))
             }
             Destination::Unicast(to) => {
                 // An address on no subnet of ours is left to the system's routes, but never from loopback.
@@ -162,7 +180,9 @@ impl Network {
         if let Some(address) = interface.address
             && !self.adapters.iter().any(|adapter| adapter.interface == *interface)
         {
-            self.adapters.push(Adapter::open(interface.clone(), address, self.group)?);
+            let mut adapter = Adapter::open(interface.clone(), address, self.group)?;
+            self.refused.extend(adapter.listen_to(&self.groups));
+            self.adapters.push(adapter);
         }
         Ok(())
     }

@@ -66,6 +66,14 @@ pub(super) fn hear_only_own_memberships(socket: &Socket) -> io::Result<()> {
     Ok(())
 }
 
+/// Elsewhere a packet's source is all that keeps other interfaces out.
+pub(super) fn hear_only_interface(socket: &Socket, interface: &Interface) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    socket.bind_device_by_index_v4(std::num::NonZeroU32::new(interface.index))?;
+    let _ = (socket, interface);
+    Ok(())
+}
+
 /// Our own multicast comes back on loopback. The protocol ignores it, so this only saves reading it.
 pub(super) fn ignore_source_port(socket: &Socket, port: u16) {
     #[cfg(target_os = "linux")]

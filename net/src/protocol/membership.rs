@@ -6,15 +6,20 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use super::{Phase, Protocol};
+use crate::agenda::Task;
 use crate::channel::Channel;
-use crate::limits::{MAX_LINKS, MAX_MEMBERS, STALL};
+use crate::limits::{MAX_LINKS, MAX_MEMBERS};
 use crate::link::{Link, Verdict};
-use crate::wire::{Hello, Start, Tag};
+use crate::receive::Inbox;
+use crate::send::Lane;
+use crate::wire::{Hello, LaneId, Roll, Tag};
 
 impl Protocol {
-    /// Starts a handshake with a process that has no link yet.
+    /// Starts a handshake with a process that is no member, or keeps it going.
     pub(super) fn meet(&mut self, now: Duration, source: SocketAddr, tag: Tag) {
-        if matches!(self.phase, Phase::Present) && self.links.len() < MAX_LINKS {
+        if let Some(link) = self.links.get_mut(&tag) {
+            link.hear(now, source, true);
+        } else if matches!(self.phase, Phase::Present) && self.links.len() < MAX_LINKS {
             let epoch = self.next_epoch();
             self.links.insert(tag, Link::new(now, source, epoch));
         }
@@ -34,10 +39,11 @@ impl Protocol {
             self.consider(now, source, from, hello);
         }
         let Some(link) = self.links.get_mut(&from) else { return };
+        link.stamp = (hello.stamp, now);
         if hello.echo == link.epoch
             && let (Some(channel), Some(start)) = (&mut link.channel, hello.start)
         {
-            channel.follow_group(start);
+            channel.inbox.get_or_insert_with(|| Inbox::new(hello.peer, from, link.epoch, start));
         }
         // Other hellos are answered only when they bring news, or two sides could trade them without end.
         link.hello_due |= link.is_complete() && !hello.complete;
@@ -80,36 +86,35 @@ impl Protocol {
         if !(is_welcome && is_echo) {
             return;
         }
-        let start = Start { offset: self.group.stream.written(), number: self.group.next_number };
-        let channel = Channel::new(hello.peer, hello.name.into(), from, (link.epoch, hello.epoch), start);
-        link.channel = Some(Box::new(channel));
-        link.greet(now);
         if let Some(holder) = holder {
             self.evict(now, holder);
         }
-        self.members.insert(hello.peer, from);
-        self.events.joined(hello.peer, hello.session, hello.name.into());
-        self.settle_group();
+        self.admit(now, from, hello);
     }
 
-    pub(super) fn run_link_timers(&mut self, now: Duration) {
-        self.agenda.clear_deadline();
-        let mut ended = Vec::new();
-        for (&tag, link) in &mut self.links {
-            match link.handle_timeout(now) {
-                Verdict::Keep => self.agenda.note(tag, link),
-                verdict => ended.push((tag, verdict)),
-            }
-        }
-        for (tag, verdict) in ended {
-            if let (Verdict::Stalled, Some(channel)) = (&verdict, self.channel_mut(tag)) {
-                let name = channel.name.clone();
-                self.events.notice(format!("{name:?} took no messages for {STALL:?}, and has to join again"));
-            }
-            match verdict {
-                Verdict::Forget => self.forget(tag),
-                _ => self.evict(now, tag),
-            }
+    fn admit(&mut self, now: Duration, tag: Tag, hello: &Hello) {
+        let pair = self.next_lane();
+        let (Some(link), Some(world)) = (self.links.get_mut(&tag), self.lanes.get_mut(&LaneId::WORLD)) else {
+            return;
+        };
+        let (start, trip) =
+            (world.start(pair, self.last_serial, self.roll.departures), hello.echoed_stamp.age(now));
+        link.channel = Some(Box::new(Channel::new(now, hello.peer, hello.name.into(), start, trip)));
+        link.greet(now);
+        world.seat(now, tag, |seat| seat.is_ready = true);
+        self.lanes.entry(pair).or_insert(Lane::new(pair, None)).seat(now, tag, |seat| seat.is_ready = true);
+        self.review_lane(now, LaneId::WORLD);
+        self.members.insert(hello.peer, tag);
+        self.groups.note_joined(hello.peer);
+        self.events.joined(hello.peer, hello.session, hello.name.into());
+    }
+
+    pub(super) fn run_link_timers(&mut self, now: Duration, tag: Tag) {
+        match self.links.get_mut(&tag).map(|link| link.handle_timeout(now)) {
+            Some(Verdict::Keep) => self.review_link(now, tag),
+            Some(Verdict::Silent) => self.evict(now, tag),
+            Some(Verdict::Forget) => self.forget(now, tag),
+            None => {}
         }
     }
 
@@ -117,24 +122,32 @@ impl Protocol {
     pub(super) fn evict(&mut self, now: Duration, tag: Tag) {
         let epoch = self.next_epoch();
         if let Some(channel) = self.links.get_mut(&tag).and_then(|link| link.reset(now, epoch)) {
-            self.part_with(&channel);
+            self.part_with(now, tag, &channel);
         }
-        self.review(now, tag);
+        self.review_link(now, tag);
     }
 
-    pub(super) fn forget(&mut self, tag: Tag) {
+    pub(super) fn forget(&mut self, now: Duration, tag: Tag) {
         if let Some(link) = self.links.remove(&tag) {
-            self.agenda.remove(tag);
+            self.agenda.cancel(Task::Link(tag), link.booking);
             if let Some(channel) = link.channel {
-                self.part_with(&channel);
+                self.part_with(now, tag, &channel);
             }
         }
     }
 
-    fn part_with(&mut self, channel: &Channel) {
+    fn part_with(&mut self, now: Duration, tag: Tag, channel: &Channel) {
         self.members.remove(&channel.peer);
+        self.roll =
+            Roll { departures: self.roll.departures.wrapping_add(1), last: channel.start.pair.0 as u16 };
         self.events.left(channel.peer);
-        self.settle_group();
+        self.groups.note_left(tag);
+        channel.inbox.iter().flat_map(Inbox::groups).for_each(|group| self.groups.leave(group));
+        self.remove_lane(channel.start.pair);
+        for id in self.lanes_of(tag) {
+            self.lanes.entry(id).and_modify(|lane| lane.unseat(tag));
+            self.review_lane(now, id);
+        }
     }
 
     fn next_epoch(&mut self) -> u64 {

@@ -5,13 +5,16 @@ mod read;
 mod tests;
 mod write;
 
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::ops::Range;
+use std::time::Duration;
 
 use goal_low::PeerId;
+use orbi_proc::Priority;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-pub(crate) use read::{Reject, decode};
-pub(crate) use write::Builder;
+pub(crate) use read::{Reject, decode, decode_control, decode_precedents};
+pub(crate) use write::{Builder, MAX_PIECE_HEAD, encode_control, encode_precedents, piece_head};
 
 pub(crate) const VERSION: u8 = 1;
 
@@ -24,18 +27,43 @@ const CHECKSUM: Range<usize> = 4..8;
 const MAX_NUMBER: u64 = (1 << 56) - 1;
 const MAX_NUMBER_SIZE: usize = 8;
 
-const GROUP: u8 = 0;
+// Packets.
+const CAST: u8 = 0;
 const LINK: u8 = 1;
 const HELLO: u8 = 2;
 const GOODBYE: u8 = 3;
+const BEACON: u8 = 4;
 
-const DATA: u8 = 0;
+// Chunks.
+const SEGMENT: u8 = 0;
 const DATAGRAM: u8 = 1;
 const ACK: u8 = 2;
-const PROBE: u8 = 3;
+const ANSWER: u8 = 3;
+const PROBE: u8 = 4;
+const TALLY: u8 = 5;
+const PING: u8 = 6;
+const INTRODUCTION: u8 = 7;
 
+// Pieces.
+const ORDERED: u8 = 0;
+const RELIABLE: u8 = 1;
+const LATEST: u8 = 2;
+const CONTROL: u8 = 3;
+const IS_PART: u8 = 0x80;
+
+// Controls.
+const OPEN: u8 = 0;
+const OPENED: u8 = 1;
+const REFUSED: u8 = 2;
+const CLOSE: u8 = 3;
+
+// A hello's flags, and a link packet's.
 const HAS_START: u8 = 1;
 const COMPLETE: u8 = 2;
+const IS_POOR: u8 = 0x80;
+
+/// In the order of their numbers, on the wire and as indices.
+pub(crate) const PRIORITIES: [Priority; 3] = [Priority::Bulk, Priority::Normal, Priority::Urgent];
 
 /// One run of one peer's process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,15 +75,37 @@ impl Tag {
     }
 }
 
-/// One of a sender's streams. Chunks of streams that the receiver does not follow are skipped.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct StreamId(u64);
+/// One of a sender's audiences: the world, one member, or a group. No number is used twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct LaneId(pub(crate) u64);
 
-impl StreamId {
-    /// To the other end of a link alone.
-    pub(crate) const PAIR: Self = Self(0);
-    /// To every member.
-    pub(crate) const WORLD: Self = Self(1);
+impl LaneId {
+    pub(crate) const WORLD: Self = Self(0);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct StreamId {
+    pub(crate) lane: LaneId,
+    pub(crate) priority: Priority,
+}
+
+/// A clock's microseconds, wrapping. It comes back later by as much as it was held: the rest is the trip.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Stamp(u32);
+
+impl Stamp {
+    pub(crate) fn of(time: Duration) -> Self {
+        Self(time.as_micros() as u32)
+    }
+
+    pub(crate) fn plus(self, held: Duration) -> Self {
+        Self(self.0.wrapping_add(Self::of(held).0))
+    }
+
+    pub(crate) fn age(self, now: Duration) -> Duration {
+        let micros = Self::of(now).0.wrapping_sub(self.0).cast_signed();
+        Duration::from_micros(micros.max(0) as u64)
+    }
 }
 
 /// What every packet of ours begins with.
@@ -67,19 +117,49 @@ pub(crate) struct Origin {
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Packet<'a> {
-    /// Sent to the group. With no chunks, a heartbeat.
-    Group {
-        number: u64,
+    /// Multicast to the `crowd` members of a lane. On the world's with no chunks, a heartbeat.
+    Cast {
+        lane: LaneId,
+        crowd: usize,
+        roll: Roll,
+        head: Head,
         chunks: Vec<Chunk<'a>>,
     },
     /// Sent to one member, for the link to which that member gave `epoch`.
     Link {
         epoch: u64,
-        number: u64,
+        verdict: Reception,
+        departures: u16,
+        head: Head,
         chunks: Vec<Chunk<'a>>,
     },
     Hello(Hello<'a>),
     Goodbye,
+    /// Asks strangers for a hello, where multicast may not reach them.
+    Beacon,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Head {
+    pub(crate) number: u64,
+    pub(crate) stamp: Stamp,
+}
+
+/// Who has left the sender. Multicast still reaches one that it has dropped, and must not be taken there.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Roll {
+    /// How many memberships have ended, wrapping.
+    pub(crate) departures: u16,
+    /// The low bits of the last one's pair lane.
+    pub(crate) last: u16,
+}
+
+/// How the sender of a link packet hears its receiver's multicast.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Reception {
+    pub(crate) percent_lost: u8,
+    /// Asks for everything by unicast.
+    pub(crate) is_poor: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -94,43 +174,119 @@ pub(crate) struct Hello<'a> {
     pub(crate) epoch: u64,
     /// The receiver's epoch, or 0. An echo cannot be an old packet, so it alone makes a member.
     pub(crate) echo: u64,
+    pub(crate) stamp: Stamp,
+    /// The stamp of the receiver's last hello.
+    pub(crate) echoed_stamp: Stamp,
     /// Present once the sender counts the receiver as a member.
     pub(crate) start: Option<Start>,
     /// The sender has the receiver's `start`, and needs no answer.
     pub(crate) complete: bool,
 }
 
-/// Where a sender's multicast begins for a new member.
+/// Where a sender's traffic begins for a new member.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Start {
-    pub(crate) offset: u64,
-    pub(crate) number: u64,
+    /// The lane to this member alone.
+    pub(crate) pair: LaneId,
+    /// Messages up to this one were for others.
+    pub(crate) serial: u64,
+    pub(crate) departures: u16,
+    /// The world lane's next numbers.
+    pub(crate) packet: u64,
+    pub(crate) datagram: u64,
+    pub(crate) segments: [u64; 3],
 }
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Chunk<'a> {
-    Data { stream: StreamId, offset: u64, bytes: &'a [u8] },
-    Datagram { stream: StreamId, bytes: &'a [u8] },
-    Ack { stream: StreamId, ack: Ack },
-    Probe { stream: StreamId, probe: Probe },
+    Segment {
+        stream: StreamId,
+        number: u64,
+        pieces: Vec<Piece<'a>>,
+    },
+    /// An unreliable message. Its number tells a multicast copy from a unicast one.
+    Datagram {
+        stream: StreamId,
+        number: u64,
+        bytes: &'a [u8],
+    },
+    Ack {
+        stream: StreamId,
+        ack: Ack,
+    },
+    /// Asks for an acknowledgement with every gap below `sent`.
+    Probe {
+        stream: StreamId,
+        sent: u64,
+    },
+    /// Of a lane's multicast, or with no lane of the link.
+    Tally {
+        lane: Option<LaneId>,
+        tally: Tally,
+    },
+    /// Asks for the link's tally.
+    Ping,
+    Introduction {
+        tag: Tag,
+        address: SocketAddrV4,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    /// The message begins with its precedents.
+    Ordered,
+    Reliable,
+    Latest(u64),
+    Control,
+}
+
+/// A message, or a part of one.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Piece<'a> {
+    pub(crate) kind: Kind,
+    /// Counts all of the sender's messages, whatever their audience.
+    pub(crate) serial: u64,
+    pub(crate) total: usize,
+    pub(crate) offset: usize,
+    pub(crate) bytes: &'a [u8],
 }
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Ack {
-    /// Everything below this offset has arrived.
+    /// Every segment below this has arrived.
     pub(crate) received: u64,
-    /// The sender may send up to this offset.
+    /// The sender may send the segments below this.
     pub(crate) limit: u64,
-    /// The stamp of the probe that this answers, or 0.
-    pub(crate) answers: u64,
-    /// Ranges to send again, ascending from `received`.
+    pub(crate) answers_probe: bool,
+    /// Segments to send again, ascending from `received`.
     pub(crate) gaps: Vec<Range<u64>>,
 }
 
-/// Asks for an acknowledgement with every gap below `sent`.
+/// What has come of one series of packets so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Tally {
+    pub(crate) expected: u64,
+    pub(crate) packets: u64,
+    pub(crate) bytes: u64,
+    pub(crate) echoed_stamp: Stamp,
+}
+
+/// A message between two protocols, on the pair's urgent stream.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Probe {
-    pub(crate) sent: u64,
-    /// The sender's clock in microseconds, rising with each probe.
-    pub(crate) stamp: u64,
+pub(crate) enum Control {
+    Open {
+        lane: LaneId,
+        address: Ipv4Addr,
+    },
+    Opened {
+        lane: LaneId,
+    },
+    /// The lane is open, but its address cannot be joined.
+    Refused {
+        lane: LaneId,
+    },
+    Close {
+        lane: LaneId,
+    },
 }

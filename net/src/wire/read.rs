@@ -1,7 +1,7 @@
 //! Decoding. A packet is taken whole or not at all.
 
 use super::*;
-use crate::limits::{MAX_GAPS, MAX_PACKET};
+use crate::limits::{MAX_GAPS, MAX_MEMBERS, MAX_MESSAGE, MAX_PACKET, MAX_PRECEDENTS_SIZE};
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Reject {
@@ -20,6 +20,33 @@ pub(crate) fn decode(world: u64, bytes: &[u8]) -> Result<(Tag, Packet<'_>), Reje
     }
 }
 
+pub(crate) fn decode_control(bytes: &[u8]) -> Option<Control> {
+    let mut reader = Reader(bytes);
+    let (kind, lane) = (reader.byte()?, LaneId(reader.number()?));
+    let control = match kind {
+        OPEN => Control::Open { lane, address: reader.array::<4>()?.into() },
+        OPENED => Control::Opened { lane },
+        REFUSED => Control::Refused { lane },
+        CLOSE => Control::Close { lane },
+        _ => return None,
+    };
+    reader.0.is_empty().then_some(control)
+}
+
+/// Shows each precedent of the ordered message `serial`, and returns where its payload begins.
+pub(crate) fn decode_precedents(
+    serial: u64,
+    bytes: &[u8],
+    mut take: impl FnMut(LaneId, u64),
+) -> Option<usize> {
+    let mut reader = Reader(bytes);
+    for _ in 0..reader.size(MAX_MEMBERS)? {
+        let lane = LaneId(reader.number()?);
+        take(lane, serial.checked_sub(reader.number()?)?);
+    }
+    Some(bytes.len() - reader.0.len())
+}
+
 struct Reader<'a>(&'a [u8]);
 
 impl<'a> Reader<'a> {
@@ -34,55 +61,130 @@ impl<'a> Reader<'a> {
     fn body(&mut self) -> Option<(Tag, Packet<'a>)> {
         let (from, kind) = (Tag(self.word()?), self.byte()?);
         let packet = match kind {
-            GROUP => Packet::Group { number: self.number()?, chunks: self.chunks()? },
-            LINK => Packet::Link { epoch: self.word()?, number: self.number()?, chunks: self.chunks()? },
+            CAST => Packet::Cast {
+                lane: LaneId(self.number()?),
+                crowd: self.size(MAX_MEMBERS)?,
+                roll: Roll { departures: self.short()?, last: self.short()? },
+                head: self.head()?,
+                chunks: self.all(Self::cargo)?,
+            },
+            LINK => Packet::Link {
+                epoch: self.word()?,
+                verdict: self
+                    .byte()
+                    .map(|byte| Reception { percent_lost: byte & !IS_POOR, is_poor: byte & IS_POOR != 0 })?,
+                departures: self.short()?,
+                head: self.head()?,
+                chunks: self.all(Self::chunk)?,
+            },
             HELLO => Packet::Hello(self.hello().filter(|hello| Tag::of(hello.peer, hello.session) == from)?),
             GOODBYE => Packet::Goodbye,
+            BEACON => Packet::Beacon,
             _ => return None,
         };
         self.0.is_empty().then_some((from, packet))
     }
 
+    fn head(&mut self) -> Option<Head> {
+        Some(Head { number: self.number()?, stamp: self.stamp()? })
+    }
+
     fn hello(&mut self) -> Option<Hello<'a>> {
         let (to, peer, session) = (Tag(self.word()?), PeerId(self.array()?), self.word()?);
-        let (epoch, echo, uptime, flags) = (self.word()?, self.word()?, self.number()?, self.byte()?);
+        let (epoch, echo, stamp, echoed_stamp) = (self.word()?, self.word()?, self.stamp()?, self.stamp()?);
+        let (uptime, flags) = (self.number()?, self.byte()?);
         let start = match flags & HAS_START {
             0 => None,
-            _ => Some(Start { offset: self.number()?, number: self.number()? }),
+            _ => Some(Start {
+                pair: LaneId(self.number().filter(|&lane| lane != LaneId::WORLD.0)?),
+                serial: self.number()?,
+                departures: self.short()?,
+                packet: self.number()?,
+                datagram: self.number()?,
+                segments: [self.number()?, self.number()?, self.number()?],
+            }),
         };
         let length = self.byte()?;
         let name = str::from_utf8(self.take(length.into())?).ok()?;
-        Some(Hello { to, peer, session, name, uptime, epoch, echo, start, complete: flags & COMPLETE != 0 })
+        let complete = flags & COMPLETE != 0;
+        Some(Hello { to, peer, session, name, uptime, epoch, echo, stamp, echoed_stamp, start, complete })
     }
 
-    fn chunks(&mut self) -> Option<Vec<Chunk<'a>>> {
-        let mut chunks = Vec::new();
-        while let Some(kind) = self.byte() {
-            let stream = StreamId(self.number()?);
-            chunks.push(match kind {
-                DATA => Chunk::Data { stream, offset: self.number()?, bytes: self.bytes()? },
-                DATAGRAM => Chunk::Datagram { stream, bytes: self.bytes()? },
-                ACK => Chunk::Ack { stream, ack: self.ack()? },
-                PROBE => {
-                    Chunk::Probe { stream, probe: Probe { sent: self.number()?, stamp: self.number()? } }
-                }
-                _ => return None,
-            });
+    fn all<T>(&mut self, one: fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        let mut all = Vec::new();
+        while !self.0.is_empty() {
+            all.push(one(self)?);
         }
-        Some(chunks)
+        Some(all)
     }
 
-    fn ack(&mut self) -> Option<Ack> {
+    /// A chunk that may be multicast.
+    fn cargo(&mut self) -> Option<Chunk<'a>> {
+        self.chunk().filter(|chunk| matches!(chunk, Chunk::Segment { .. } | Chunk::Datagram { .. }))
+    }
+
+    fn chunk(&mut self) -> Option<Chunk<'a>> {
+        Some(match self.byte()? {
+            SEGMENT => Chunk::Segment {
+                stream: self.stream()?,
+                number: self.number()?,
+                pieces: Reader(self.bytes()?).all(Self::piece)?,
+            },
+            DATAGRAM => {
+                Chunk::Datagram { stream: self.stream()?, number: self.number()?, bytes: self.bytes()? }
+            }
+            kind @ (ACK | ANSWER) => Chunk::Ack { stream: self.stream()?, ack: self.ack(kind == ANSWER)? },
+            PROBE => Chunk::Probe { stream: self.stream()?, sent: self.number()? },
+            TALLY => Chunk::Tally {
+                lane: self.number()?.checked_sub(1).map(LaneId),
+                tally: Tally {
+                    expected: self.number()?,
+                    packets: self.number()?,
+                    bytes: self.number()?,
+                    echoed_stamp: self.stamp()?,
+                },
+            },
+            PING => Chunk::Ping,
+            INTRODUCTION => Chunk::Introduction {
+                tag: Tag(self.word()?),
+                address: SocketAddrV4::new(self.array::<4>()?.into(), self.short()?),
+            },
+            _ => return None,
+        })
+    }
+
+    fn piece(&mut self) -> Option<Piece<'a>> {
+        const LARGEST: usize = MAX_MESSAGE + MAX_PRECEDENTS_SIZE;
+        let (flags, serial) = (self.byte()?, self.number()?);
+        let kind = match flags & !IS_PART {
+            ORDERED => Kind::Ordered,
+            RELIABLE => Kind::Reliable,
+            LATEST => Kind::Latest(self.word()?),
+            CONTROL => Kind::Control,
+            _ => return None,
+        };
+        let place =
+            if flags & IS_PART == 0 { None } else { Some((self.size(LARGEST)?, self.size(LARGEST)?)) };
+        let bytes = self.bytes()?;
+        let (total, offset) = place.unwrap_or((bytes.len(), 0));
+        (offset + bytes.len() <= total).then_some(Piece { kind, serial, total, offset, bytes })
+    }
+
+    fn ack(&mut self, answers_probe: bool) -> Option<Ack> {
         let received = self.number()?;
-        let (limit, answers) = (received + self.number()?, self.number()?);
-        let count = self.byte().filter(|&count| usize::from(count) <= MAX_GAPS)?;
+        let (limit, count) = (received + self.number()?, self.size(MAX_GAPS)?);
         let mut end = received;
         let gaps = (0..count).map(|_| {
             let start = end.checked_add(self.number()?)?;
             end = start.checked_add(self.number()?)?;
             Some(start..end)
         });
-        Some(Ack { received, limit, answers, gaps: gaps.collect::<Option<_>>()? })
+        Some(Ack { received, limit, answers_probe, gaps: gaps.collect::<Option<_>>()? })
+    }
+
+    fn stream(&mut self) -> Option<StreamId> {
+        let number = self.number()?;
+        Some(StreamId { lane: LaneId(number / 3), priority: PRIORITIES[(number % 3) as usize] })
     }
 
     /// LEB128.
@@ -98,9 +200,21 @@ impl<'a> Reader<'a> {
         None
     }
 
+    fn size(&mut self, most: usize) -> Option<usize> {
+        self.number()?.try_into().ok().filter(|&size| size <= most)
+    }
+
     fn bytes(&mut self) -> Option<&'a [u8]> {
-        let length = self.number()?.try_into().ok()?;
+        let length = self.size(MAX_PACKET)?;
         self.take(length)
+    }
+
+    fn stamp(&mut self) -> Option<Stamp> {
+        self.array().map(u32::from_le_bytes).map(Stamp)
+    }
+
+    fn short(&mut self) -> Option<u16> {
+        self.array().map(u16::from_le_bytes)
     }
 
     fn word(&mut self) -> Option<u64> {

@@ -1,16 +1,12 @@
-//! Encoding. A method that adds a chunk says whether, or how much of it, fitted.
+//! Encoding. A method that adds a chunk says whether it fitted, and adds nothing otherwise.
+
+use std::collections::BTreeMap;
 
 use super::*;
-use crate::limits::{MAX_GAPS, MAX_NAME, MAX_PACKET};
+use crate::limits::{MAX_NAME, MAX_PACKET};
 
-/// A chunk's kind, and its stream.
-const CHUNK_HEAD: usize = 1 + MAX_NUMBER_SIZE;
-
-/// The size of any length within a packet.
-const LENGTH_SIZE: usize = 2;
-
-/// A gap lies within a window, so its two numbers take three bytes each.
-const MAX_ACK_SIZE: usize = CHUNK_HEAD + 3 * MAX_NUMBER_SIZE + 1 + 6 * MAX_GAPS;
+/// A piece's kind, its serial, a key or else a total and an offset, and its length.
+pub(crate) const MAX_PIECE_HEAD: usize = 1 + MAX_NUMBER_SIZE + 8 + 2;
 
 pub(crate) struct Builder {
     bytes: Vec<u8>,
@@ -18,142 +14,189 @@ pub(crate) struct Builder {
 }
 
 impl Builder {
-    pub(crate) fn group(origin: Origin, number: u64) -> Self {
-        let mut packet = Self::new(origin, GROUP);
-        packet.number(number);
-        packet.header = packet.bytes.len();
-        packet
+    pub(crate) fn cast(origin: Origin, lane: LaneId, crowd: usize, roll: Roll, head: Head) -> Self {
+        let mut bytes = begin(origin, CAST);
+        put(&mut bytes, [lane.0, crowd as u64]);
+        bytes.extend([roll.departures, roll.last].map(u16::to_le_bytes).as_flattened());
+        Self::with_head(bytes, head)
     }
 
-    pub(crate) fn link(origin: Origin, epoch: u64, number: u64) -> Self {
-        let mut packet = Self::new(origin, LINK);
-        packet.word(epoch);
-        packet.number(number);
-        packet.header = packet.bytes.len();
-        packet
+    pub(crate) fn link(origin: Origin, epoch: u64, verdict: Reception, departures: u16, head: Head) -> Self {
+        let mut bytes = begin(origin, LINK);
+        bytes.extend(epoch.to_le_bytes());
+        bytes.push(verdict.percent_lost | if verdict.is_poor { IS_POOR } else { 0 });
+        bytes.extend(departures.to_le_bytes());
+        Self::with_head(bytes, head)
     }
 
     pub(crate) fn hello(origin: Origin, hello: &Hello) -> Vec<u8> {
-        let mut packet = Self::new(origin, HELLO);
-        packet.word(hello.to.0);
-        packet.bytes.extend(hello.peer.0);
-        for word in [hello.session, hello.epoch, hello.echo] {
-            packet.word(word);
-        }
-        packet.number(hello.uptime);
-        packet.bytes.push(hello.start.map_or(0, |_| HAS_START) | if hello.complete { COMPLETE } else { 0 });
+        let mut bytes = begin(origin, HELLO);
+        bytes.extend(hello.to.0.to_le_bytes());
+        bytes.extend(hello.peer.0);
+        bytes.extend([hello.session, hello.epoch, hello.echo].map(u64::to_le_bytes).as_flattened());
+        bytes.extend([hello.stamp.0, hello.echoed_stamp.0].map(u32::to_le_bytes).as_flattened());
+        put(&mut bytes, [hello.uptime]);
+        bytes.push(hello.start.map_or(0, |_| HAS_START) | if hello.complete { COMPLETE } else { 0 });
         if let Some(start) = hello.start {
-            packet.number(start.offset);
-            packet.number(start.number);
+            put(&mut bytes, [start.pair.0, start.serial]);
+            bytes.extend(start.departures.to_le_bytes());
+            put(&mut bytes, [start.packet, start.datagram]);
+            put(&mut bytes, start.segments);
         }
         let name = &hello.name[..hello.name.floor_char_boundary(MAX_NAME)];
-        packet.bytes.push(name.len() as u8);
-        packet.bytes.extend(name.as_bytes());
-        packet.finish()
+        bytes.push(name.len() as u8);
+        bytes.extend(name.as_bytes());
+        seal(bytes)
     }
 
     pub(crate) fn goodbye(origin: Origin) -> Vec<u8> {
-        Self::new(origin, GOODBYE).finish()
+        seal(begin(origin, GOODBYE))
     }
 
-    /// Adds as much of `range` as fits, and returns where that ends. `read` appends a range's bytes.
-    pub(crate) fn data(
-        &mut self,
-        stream: StreamId,
-        range: Range<u64>,
-        read: impl FnOnce(Range<u64>, &mut Vec<u8>),
-    ) -> u64 {
-        let head = 1 + size_of_number(stream.0) + size_of_number(range.start) + LENGTH_SIZE;
-        let length = range.end.saturating_sub(range.start).min(self.room().saturating_sub(head) as u64);
-        if length > 0 {
-            self.chunk(DATA, stream, [range.start, length]);
-            read(range.start..range.start + length, &mut self.bytes);
-        }
-        range.start + length
+    pub(crate) fn beacon(origin: Origin) -> Vec<u8> {
+        seal(begin(origin, BEACON))
     }
 
-    pub(crate) fn datagram(&mut self, stream: StreamId, bytes: &[u8]) -> bool {
-        let fits = CHUNK_HEAD + LENGTH_SIZE + bytes.len() <= self.room();
-        if fits {
-            self.chunk(DATAGRAM, stream, [bytes.len() as u64]);
-            self.bytes.extend(bytes);
-        }
-        fits
+    pub(crate) fn segment(&mut self, stream: StreamId, number: u64, pieces: &[u8]) -> bool {
+        self.chunk(SEGMENT, [number_of(stream), number, pieces.len() as u64], pieces)
     }
 
-    /// Calls `make` only if there is room for any acknowledgement.
-    pub(crate) fn ack(&mut self, stream: StreamId, make: impl FnOnce() -> Ack) {
-        if MAX_ACK_SIZE <= self.room() {
-            let ack = make();
-            self.chunk(ACK, stream, [ack.received, ack.limit.saturating_sub(ack.received), ack.answers]);
-            self.bytes.push(ack.gaps.len() as u8);
-            let mut end = ack.received;
-            for gap in ack.gaps {
-                self.number(gap.start - end);
-                self.number(gap.end - gap.start);
-                end = gap.end;
-            }
-        }
+    pub(crate) fn datagram(&mut self, stream: StreamId, number: u64, bytes: &[u8]) -> bool {
+        self.chunk(DATAGRAM, [number_of(stream), number, bytes.len() as u64], bytes)
     }
 
-    pub(crate) fn probe(&mut self, stream: StreamId, probe: Probe) -> bool {
-        let fits = CHUNK_HEAD + 2 * MAX_NUMBER_SIZE <= self.room();
-        if fits {
-            self.chunk(PROBE, stream, [probe.sent, probe.stamp]);
+    pub(crate) fn ack(&mut self, stream: StreamId, ack: &Ack) -> bool {
+        let (mut gaps, mut end) = (Vec::new(), ack.received);
+        for gap in &ack.gaps {
+            put(&mut gaps, [gap.start - end, gap.end - gap.start]);
+            end = gap.end;
         }
-        fits
+        let numbers = [number_of(stream), ack.received, ack.limit - ack.received, ack.gaps.len() as u64];
+        self.chunk(if ack.answers_probe { ANSWER } else { ACK }, numbers, &gaps)
+    }
+
+    pub(crate) fn probe(&mut self, stream: StreamId, sent: u64) -> bool {
+        self.chunk(PROBE, [number_of(stream), sent], &[])
+    }
+
+    pub(crate) fn tally(&mut self, lane: Option<LaneId>, tally: Tally) -> bool {
+        let numbers = [lane.map_or(0, |lane| lane.0 + 1), tally.expected, tally.packets, tally.bytes];
+        self.chunk(TALLY, numbers, &tally.echoed_stamp.0.to_le_bytes())
+    }
+
+    pub(crate) fn ping(&mut self) -> bool {
+        self.chunk(PING, [], &[])
+    }
+
+    pub(crate) fn introduction(&mut self, tag: Tag, address: SocketAddrV4) -> bool {
+        let body = [&tag.0.to_le_bytes()[..], &address.ip().octets(), &address.port().to_le_bytes()].concat();
+        self.chunk(INTRODUCTION, [], &body)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.bytes.len()
     }
 
     pub(crate) fn has_chunks(&self) -> bool {
         self.bytes.len() > self.header
     }
 
-    pub(crate) fn finish(mut self) -> Vec<u8> {
-        debug_assert!(self.bytes.len() <= MAX_PACKET);
-        seal(&mut self.bytes);
-        self.bytes
+    pub(crate) fn finish(self) -> Vec<u8> {
+        seal(self.bytes)
     }
 
-    fn new(origin: Origin, kind: u8) -> Self {
-        let mut packet = Self { bytes: Vec::with_capacity(MAX_PACKET), header: 0 };
-        packet.bytes.extend(MAGIC);
-        packet.bytes.resize(CHECKSUM.end, 0);
-        packet.word(origin.world);
-        packet.bytes.push(VERSION);
-        packet.word(origin.tag.0);
-        packet.bytes.push(kind);
-        packet
+    fn with_head(mut bytes: Vec<u8>, head: Head) -> Self {
+        put(&mut bytes, [head.number]);
+        bytes.extend(head.stamp.0.to_le_bytes());
+        Self { header: bytes.len(), bytes }
     }
 
-    fn room(&self) -> usize {
-        MAX_PACKET - self.bytes.len()
+    fn chunk<const N: usize>(&mut self, kind: u8, numbers: [u64; N], rest: &[u8]) -> bool {
+        let size = 1 + numbers.into_iter().map(size_of_number).sum::<usize>() + rest.len();
+        let fits = self.bytes.len() + size <= MAX_PACKET;
+        if fits {
+            self.bytes.reserve_exact(size);
+            self.bytes.push(kind);
+            put(&mut self.bytes, numbers);
+            self.bytes.extend_from_slice(rest);
+        }
+        fits
     }
+}
 
-    fn chunk<const N: usize>(&mut self, kind: u8, stream: StreamId, numbers: [u64; N]) {
-        self.bytes.push(kind);
-        self.number(stream.0);
-        numbers.into_iter().for_each(|number| self.number(number));
+/// Begins a piece that holds `part` of a message of `total` bytes. Those bytes must follow.
+pub(crate) fn piece_head(out: &mut Vec<u8>, kind: Kind, serial: u64, total: usize, part: Range<usize>) {
+    let is_part = part.len() < total;
+    let code = match kind {
+        Kind::Ordered => ORDERED,
+        Kind::Reliable => RELIABLE,
+        Kind::Latest(_) => LATEST,
+        Kind::Control => CONTROL,
+    };
+    out.push(code | if is_part { IS_PART } else { 0 });
+    put(out, [serial]);
+    if let Kind::Latest(key) = kind {
+        out.extend(key.to_le_bytes());
     }
-
-    fn word(&mut self, word: u64) {
-        self.bytes.extend(word.to_le_bytes());
+    if is_part {
+        put(out, [total as u64, part.start as u64]);
     }
+    put(out, [part.len() as u64]);
+}
 
-    fn number(&mut self, number: u64) {
+pub(crate) fn encode_control(control: Control) -> Vec<u8> {
+    let (kind, lane, address) = match control {
+        Control::Open { lane, address } => (OPEN, lane, Some(address)),
+        Control::Opened { lane } => (OPENED, lane, None),
+        Control::Refused { lane } => (REFUSED, lane, None),
+        Control::Close { lane } => (CLOSE, lane, None),
+    };
+    let mut bytes = vec![kind];
+    put(&mut bytes, [lane.0]);
+    bytes.extend(address.iter().flat_map(Ipv4Addr::octets));
+    bytes
+}
+
+/// What the ordered message `serial` begins with: for each of these lanes, the message that it follows.
+pub(crate) fn encode_precedents(serial: u64, precedents: &BTreeMap<LaneId, u64>) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    put(&mut bytes, [precedents.len() as u64]);
+    precedents.iter().for_each(|(lane, earlier)| put(&mut bytes, [lane.0, serial - earlier]));
+    bytes
+}
+
+fn begin(origin: Origin, kind: u8) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(128);
+    bytes.extend(MAGIC);
+    bytes.resize(CHECKSUM.end, 0);
+    bytes.extend(origin.world.to_le_bytes());
+    bytes.push(VERSION);
+    bytes.extend(origin.tag.0.to_le_bytes());
+    bytes.push(kind);
+    bytes
+}
+
+fn seal(mut bytes: Vec<u8>) -> Vec<u8> {
+    let checksum = crc32fast::hash(&bytes[CHECKSUM.end..]);
+    bytes[CHECKSUM].copy_from_slice(&checksum.to_le_bytes());
+    bytes
+}
+
+fn put<const N: usize>(bytes: &mut Vec<u8>, numbers: [u64; N]) {
+    for number in numbers {
         let mut rest = number.min(MAX_NUMBER);
         while rest >= 0x80 {
-            self.bytes.push(rest as u8 | 0x80);
+            bytes.push(rest as u8 | 0x80);
             rest >>= 7;
         }
-        self.bytes.push(rest as u8);
+        bytes.push(rest as u8);
     }
 }
 
 fn size_of_number(number: u64) -> usize {
-    (number | 1).ilog2() as usize / 7 + 1
+    (number.min(MAX_NUMBER) | 1).ilog2() as usize / 7 + 1
 }
 
-fn seal(bytes: &mut [u8]) {
-    let checksum = crc32fast::hash(&bytes[CHECKSUM.end..]);
-    bytes[CHECKSUM].copy_from_slice(&checksum.to_le_bytes());
+fn number_of(stream: StreamId) -> u64 {
+    stream.lane.0 * 3 + stream.priority as u64
 }

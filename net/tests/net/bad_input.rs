@@ -93,14 +93,14 @@ fn nonsense_under_a_right_checksum_never_panics_and_spares_other_peers() {
         for round in 0..500u16 {
             let mut packet = cluster.rng.choice(&tape).unwrap().clone();
             // A packet's number must be new for its chunks to be read at all.
-            let number_at = if packet[25] == 1 { 34 } else { 26 };
+            let number_at = if packet[25] == 1 { 37 } else { 32 };
             if packet[25] < 2 && packet[number_at] < 0x80 {
                 let number = 200 + round;
                 packet.splice(number_at..=number_at, [number as u8 | 0x80, (number >> 7) as u8]);
                 packet.truncate(MAX_PACKET);
             }
             for _ in 0..cluster.rng.u8(1..4) {
-                let at = cluster.rng.usize(26..packet.len().min(60));
+                let at = cluster.rng.usize(25..packet.len().min(60));
                 packet[at] = cluster.rng.u8(..) >> cluster.rng.u8(..8);
             }
             reseal(&mut packet);
@@ -117,15 +117,18 @@ fn nonsense_under_a_right_checksum_never_panics_and_spares_other_peers() {
 }
 
 #[test]
-fn another_version_gives_one_notice() {
+fn another_version_gives_one_notice_and_is_answered() {
     let (mut cluster, tape) = conversation(4);
-    for mut packet in tape {
+    cluster.nodes[0].unicast_bytes = 0;
+    for mut packet in tape.into_iter().take(20) {
         packet[VERSION_AT] = 2;
         reseal(&mut packet);
         feed(&mut cluster, &packet);
         cluster.run_for(ms(10));
     }
     assert!(matches!(&cluster.nodes[0].notices[..], [notice] if notice.contains("version 2")));
+    // The other side is told by any packet of ours, and gets one even if it hears no multicast.
+    assert!((1..5).contains(&(cluster.nodes[0].unicast_bytes / 26)));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use goal_low::PeerId;
-use orbi_net::{Config, Destination, MAX_PACKET, Protocol};
+use orbi_net::{Config, Destination, MAX_PACKET, Protocol, Transmit};
 use orbi_proc::{Audience, NetEvent, Priority, Quality, Route};
 
 pub(crate) const fn ms(count: u64) -> Duration {
@@ -14,6 +14,10 @@ pub(crate) const fn ms(count: u64) -> Duration {
 
 pub(crate) fn key(index: usize) -> PeerId {
     PeerId([index as u8; 32])
+}
+
+pub(crate) fn group(indices: impl IntoIterator<Item = usize>) -> Audience {
+    Audience::Group(indices.into_iter().map(key).collect())
 }
 
 pub(crate) fn address(index: usize) -> SocketAddr {
@@ -34,10 +38,18 @@ pub(crate) struct Faults {
     pub(crate) delay: Duration,
     pub(crate) jitter: Duration,
     pub(crate) has_multicast: bool,
+    /// Each sender's link carries this many bytes a second, and queues 20 ms of them.
+    pub(crate) bottleneck: Option<f64>,
 }
 
-pub(crate) const CLEAN: Faults =
-    Faults { loss: 0.0, duplication: 0.0, delay: ms(1), jitter: ms(0), has_multicast: true };
+pub(crate) const CLEAN: Faults = Faults {
+    loss: 0.0,
+    duplication: 0.0,
+    delay: ms(1),
+    jitter: ms(0),
+    has_multicast: true,
+    bottleneck: None,
+};
 pub(crate) const ROUGH: Faults = Faults { loss: 0.4, duplication: 0.1, jitter: ms(5), ..CLEAN };
 
 pub(crate) struct Node {
@@ -51,6 +63,13 @@ pub(crate) struct Node {
     pub(crate) notices: Vec<String>,
     pub(crate) sent_packets: usize,
     pub(crate) sent_bytes: usize,
+    pub(crate) unicast_bytes: usize,
+    pub(crate) received_bytes: usize,
+    /// On top of the cluster's loss, for what is multicast to it.
+    pub(crate) multicast_loss: f64,
+    pub(crate) hears_broadcast: bool,
+    link_free_at: Duration,
+    timer: Option<Duration>,
 }
 
 impl Node {
@@ -70,6 +89,15 @@ impl Node {
             _ => None,
         });
         letters.collect()
+    }
+
+    pub(crate) fn report(&mut self) -> Vec<String> {
+        self.protocol.report();
+        self.read();
+        match self.events.pop() {
+            Some(NetEvent::Report(lines)) => lines,
+            _ => panic!("no report"),
+        }
     }
 
     fn read(&mut self) {
@@ -100,14 +128,25 @@ pub(crate) struct Cluster {
     /// (from, to, bytes), by arrival and then by departure.
     flying: BTreeMap<(Duration, u64), (usize, usize, Vec<u8>)>,
     departures: u64,
+    timers: BTreeSet<(Duration, usize)>,
 }
 
 impl Cluster {
     pub(crate) fn new(seed: u64, faults: Faults) -> Self {
         // The harness shows this only when the test fails.
         println!("seed {seed}");
-        let (now, nodes, cuts, tape, flying, departures) = Default::default();
-        Self { now, rng: fastrand::Rng::with_seed(seed), faults, nodes, cuts, tape, flying, departures }
+        let (now, nodes, cuts, tape, flying, departures, timers) = Default::default();
+        Self {
+            now,
+            rng: fastrand::Rng::with_seed(seed),
+            faults,
+            nodes,
+            cuts,
+            tape,
+            flying,
+            departures,
+            timers,
+        }
     }
 
     /// `count` peers that have all met, with nothing on the way.
@@ -140,6 +179,12 @@ impl Cluster {
             notices,
             sent_packets,
             sent_bytes,
+            unicast_bytes: 0,
+            received_bytes: 0,
+            multicast_loss: 0.0,
+            hears_broadcast: true,
+            link_free_at: self.now,
+            timer: None,
         });
         self.nodes.len() - 1
     }
@@ -151,7 +196,18 @@ impl Cluster {
     }
 
     pub(crate) fn send(&mut self, from: usize, to: Audience, quality: Quality, payload: Vec<u8>) {
-        self.nodes[from].protocol.send(self.now, Route { to, quality, priority: Priority::Normal }, payload);
+        self.send_at(from, Priority::Normal, to, quality, payload);
+    }
+
+    pub(crate) fn send_at(
+        &mut self,
+        from: usize,
+        priority: Priority,
+        to: Audience,
+        quality: Quality,
+        payload: Vec<u8>,
+    ) {
+        self.nodes[from].protocol.send(self.now, Route { to, quality, priority }, payload);
     }
 
     pub(crate) fn run_for(&mut self, time: Duration) {
@@ -165,17 +221,16 @@ impl Cluster {
 
     fn run_until(&mut self, time: Duration, holds: impl Fn(&Self) -> bool) -> bool {
         let end = self.now + time;
+        self.timers.clear();
         (0..self.nodes.len()).for_each(|index| self.drain(index));
         while !holds(self) {
-            let running = self.nodes.iter().enumerate().filter(|(_, node)| node.is_running);
-            let timer =
-                running.filter_map(|(index, node)| Some((node.protocol.poll_timeout()?, index))).min();
-            let (timer_at, sleeper) = timer.unwrap_or((Duration::MAX, 0));
+            let (timer_at, sleeper) = self.timers.first().copied().unwrap_or((Duration::MAX, 0));
             if let Some(packet) = self.flying.first_entry().filter(|first| first.key().0 <= timer_at.min(end))
             {
                 let ((at, _), (from, to, bytes)) = packet.remove_entry();
                 self.now = at;
                 if self.nodes[to].is_running {
+                    self.nodes[to].received_bytes += bytes.len();
                     self.nodes[to].protocol.handle_packet(at, address(from), &bytes);
                     self.drain(to);
                 }
@@ -202,22 +257,50 @@ impl Cluster {
         self.nodes[from].read();
         while let Some(transmit) = self.nodes[from].protocol.poll_transmit(self.now) {
             assert!(transmit.bytes.len() <= MAX_PACKET);
-            self.nodes[from].sent_packets += 1;
-            self.nodes[from].sent_bytes += transmit.bytes.len();
-            for to in 0..self.nodes.len() {
-                let is_addressed = match transmit.to {
-                    Destination::Group(group) => {
-                        self.faults.has_multicast && self.nodes[to].protocol.listens_to(group)
-                    }
-                    Destination::Broadcast => true,
-                    Destination::Unicast(destination) => destination == address(to),
-                };
-                if is_addressed && !self.cuts.contains(&(from, to)) {
-                    self.launch(from, to, &transmit.bytes);
-                }
-            }
+            self.carry(from, &transmit);
             if let Some(tape) = &mut self.tape {
                 tape.push((from, transmit.bytes));
+            }
+        }
+        let node = &mut self.nodes[from];
+        if let Some(at) = std::mem::replace(&mut node.timer, node.protocol.poll_timeout()) {
+            self.timers.remove(&(at, from));
+        }
+        self.timers.extend(node.timer.map(|at| (at, from)));
+    }
+
+    fn carry(&mut self, from: usize, Transmit { to, bytes }: &Transmit) {
+        let node = &mut self.nodes[from];
+        node.sent_packets += 1;
+        node.sent_bytes += bytes.len();
+        node.link_free_at = node.link_free_at.max(self.now);
+        if let Some(rate) = self.faults.bottleneck {
+            if node.link_free_at > self.now + ms(20) {
+                return;
+            }
+            node.link_free_at += Duration::from_secs_f64(bytes.len() as f64 / rate);
+        }
+        let receivers = match to {
+            Destination::Unicast(to) => {
+                node.unicast_bytes += bytes.len();
+                let index = usize::from(to.port().wrapping_sub(1000));
+                index..self.nodes.len().min(index + 1)
+            }
+            _ => 0..self.nodes.len(),
+        };
+        for index in receivers {
+            let node = &self.nodes[index];
+            let is_heard = match *to {
+                Destination::Group(group) => {
+                    self.faults.has_multicast
+                        && node.protocol.listens_to(group)
+                        && self.rng.f64() >= node.multicast_loss
+                }
+                Destination::Broadcast => node.hears_broadcast,
+                Destination::Unicast(_) => true,
+            };
+            if is_heard && !self.cuts.contains(&(from, index)) {
+                self.launch(from, index, bytes);
             }
         }
     }
@@ -225,7 +308,9 @@ impl Cluster {
     fn launch(&mut self, from: usize, to: usize, bytes: &[u8]) {
         for _ in 0..1 + usize::from(self.rng.f64() < self.faults.duplication) {
             if self.rng.f64() >= self.faults.loss {
-                let at = self.now + self.faults.delay + self.faults.jitter.mul_f64(self.rng.f64());
+                let at = self.nodes[from].link_free_at
+                    + self.faults.delay
+                    + self.faults.jitter.mul_f64(self.rng.f64());
                 self.departures += 1;
                 self.flying.insert((at, self.departures), (from, to, bytes.to_vec()));
             }

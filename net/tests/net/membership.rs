@@ -2,7 +2,7 @@
 
 use orbi_proc::{Audience, NetEvent, Quality};
 
-use crate::cluster::{CLEAN, Cluster, Faults, ROUGH, key, ms};
+use crate::cluster::{CLEAN, Cluster, Faults, ROUGH, group, key, ms};
 
 #[test]
 fn a_newcomer_and_the_members_meet_in_two_round_trips() {
@@ -15,20 +15,24 @@ fn a_newcomer_and_the_members_meet_in_two_round_trips() {
 }
 
 #[test]
-fn idle_members_send_only_heartbeats() {
+fn idle_members_send_only_heartbeats_and_rare_beacons() {
     let mut cluster = Cluster::joined(1, CLEAN, 8);
     (cluster.nodes[0].sent_packets, cluster.nodes[0].sent_bytes) = (0, 0);
     cluster.run_for(ms(60_000));
-    assert_eq!(cluster.nodes[0].sent_packets, 120);
-    assert!(cluster.nodes[0].sent_bytes <= 120 * 28);
+    assert_eq!(cluster.nodes[0].sent_packets, 120 + 15);
+    assert!(cluster.nodes[0].sent_bytes <= 135 * 38);
 }
 
 #[test]
 fn heavy_loss_ends_no_membership() {
     for seed in 0..10 {
-        let mut cluster = Cluster::joined(seed, ROUGH, 4);
-        cluster.run_for(ms(120_000));
-        assert!(cluster.nodes.iter().all(|node| node.events.len() == 3));
+        let mut cluster =
+            Cluster::joined(seed, Faults { delay: ms([1, 300][seed as usize % 2]), ..ROUGH }, 4);
+        for step in 0..600 {
+            cluster.send(step % 4, Audience::World, Quality::Ordered, vec![0; 2000]);
+            cluster.run_for(ms(100));
+        }
+        assert!(cluster.nodes.iter().all(|node| (0..4).all(|of| !node.history(key(of)).contains('L'))));
     }
 }
 
@@ -73,7 +77,7 @@ fn a_crash_shows_after_two_and_a_half_seconds_of_silence_and_is_then_forgotten()
     cluster.run_for(ms(5000));
     cluster.nodes[0].sent_packets = 0;
     cluster.run_for(ms(10_000));
-    assert_eq!(cluster.nodes[0].sent_packets, 20);
+    assert_eq!(cluster.nodes[0].sent_packets, 2 * 20);
 }
 
 #[test]
@@ -101,6 +105,18 @@ fn a_link_that_fails_one_way_is_left_and_joined_on_both_sides() {
         assert_eq!([cluster.nodes[0].history(key(1)), cluster.nodes[1].history(key(0))], ["JLJ", "JLJ"]);
         assert_eq!(cluster.nodes[2].events.len(), 2);
     }
+}
+
+#[test]
+fn one_that_was_dropped_in_its_sleep_takes_nothing_that_was_sent_since() {
+    let mut cluster = Cluster::joined(1, CLEAN, 4);
+    cluster.nodes[1].is_running = false;
+    cluster.send(0, Audience::Peer(key(1)), Quality::Ordered, b"missed".into());
+    cluster.run_for(ms(10_000));
+    cluster.nodes[1].is_running = true;
+    cluster.send(0, Audience::World, Quality::Ordered, b"after a gap".into());
+    cluster.run_for(ms(1000));
+    assert_eq!([1, 2].map(|node| cluster.nodes[node].messages_from(key(0)).len()), [0, 1]);
 }
 
 #[test]
@@ -150,21 +166,61 @@ fn two_processes_with_one_key_are_noticed_and_do_not_flap() {
 }
 
 #[test]
-fn members_stay_and_talk_when_multicast_fails() {
-    let mut cluster = Cluster::joined(1, CLEAN, 3);
-    cluster.faults = Faults { has_multicast: false, ..CLEAN };
+fn peers_meet_and_talk_with_no_multicast_at_all() {
+    let mut cluster = Cluster::joined(1, Faults { has_multicast: false, ..CLEAN }, 4);
+    cluster.run_for(ms(2000));
+    for quality in [Quality::Unreliable, Quality::Latest(1), Quality::Reliable, Quality::Ordered] {
+        cluster.send(0, Audience::World, quality, vec![1; 1000]);
+        cluster.run_for(ms(20));
+        cluster.send(0, group([1, 2]), quality, vec![1; 1000]);
+        cluster.run_for(ms(20));
+    }
+    assert_eq!([1, 2, 3].map(|node| cluster.nodes[node].messages_from(key(0)).len()), [8, 8, 4]);
     cluster.run_for(ms(20_000));
-    cluster.send(0, Audience::World, Quality::Reliable, vec![1; 100_000]);
-    cluster.run_for(ms(50));
     assert_eq!(cluster.nodes[2].history(key(0)), "J");
-    assert_eq!(cluster.nodes[2].messages_from(key(0)), [vec![1; 100_000]]);
 }
 
 #[test]
-fn a_report_lists_each_member() {
-    let mut cluster = Cluster::joined(1, CLEAN, 3);
-    cluster.nodes[0].protocol.report();
-    let Some(NetEvent::Report(lines)) = cluster.nodes[0].protocol.poll_event() else { panic!("no report") };
-    assert!(lines[0].contains("2 other member"), "{lines:?}");
-    assert!(lines[2].contains("peer 1") && lines[3].contains("127.0.0.1:1002"), "{lines:?}");
+fn one_contact_is_enough_to_be_introduced_to_all() {
+    let mut cluster = Cluster::new(1, Faults { has_multicast: false, ..CLEAN });
+    for index in 0..12 {
+        cluster.start("meadow", key(index));
+        cluster.nodes[index].hears_broadcast = index == 0;
+    }
+    cluster.expect(ms(6000), "all meet", Cluster::have_all_met);
+}
+
+#[test]
+fn a_member_with_poor_multicast_gets_unicast_until_it_recovers() {
+    for loss in [0.4, 1.0] {
+        let mut cluster = Cluster::joined(1, CLEAN, 4);
+        let mut phase = |loss| {
+            cluster.nodes[1].multicast_loss = loss;
+            for step in 0..400 {
+                if step == 300 {
+                    cluster.nodes[0].unicast_bytes = 0;
+                    cluster.nodes[1].events.clear();
+                }
+                cluster.send(0, Audience::World, Quality::Unreliable, vec![0; 1000]);
+                cluster.run_for(ms(10));
+            }
+            (cluster.nodes[1].events.len(), cluster.nodes[0].unicast_bytes / 100_000)
+        };
+        assert_eq!([phase(loss), phase(0.0)], [(100, 1), (100, 0)]);
+    }
+}
+
+#[test]
+fn a_report_lists_each_group_and_member_within_a_terminal() {
+    let mut cluster = Cluster::joined(1, CLEAN, 4);
+    cluster.send(0, Audience::World, Quality::Ordered, vec![0; 50_000]);
+    cluster.send(0, group([1, 2]), Quality::Ordered, vec![0; 20_000]);
+    cluster.run_for(ms(200));
+    let lines = cluster.nodes[0].report();
+    let words = |line: usize| lines[line].split_whitespace().collect::<Vec<_>>();
+    assert!(lines[0].contains("3 other member"), "{lines:#?}");
+    assert_eq!(words(4), ["world", "3", "normal", "50", "kB", "0", "B", "0", "B"]);
+    assert_eq!(words(5)[1..5], ["2", "normal", "20", "kB"]);
+    assert_eq!(words(7)[..8], ["peer", "1", "127.0.0.1:1001", "2.0", "ms", "0%", "0%", "multicast"]);
+    assert!(lines.len() == 10 && lines.iter().all(|line| line.len() <= 90), "{lines:#?}");
 }

@@ -12,7 +12,7 @@ use orbi_proc::{
     Switchboard,
 };
 
-use crate::cluster::{key, payload};
+use crate::cluster::{group, key, payload};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -117,16 +117,16 @@ fn message(from: usize, payload: Vec<u8>) -> NetEvent {
 #[test]
 fn two_peers_meet_talk_and_part() {
     let [one, other] = Peer::pair("talk");
-    one.send(Audience::World, Quality::Reliable, payload(0, 5 << 20));
+    one.send(Audience::World, Quality::Ordered, payload(0, 5 << 20));
     assert!(other.next() == message(0, payload(0, 5 << 20)));
     other.send(Audience::Peer(key(0)), Quality::Unreliable, b"state".into());
     assert_eq!(one.next(), message(1, b"state".into()));
 
     one.post(Box::new(|net| net.report()));
     let NetEvent::Report(lines) = one.next() else { panic!("no report") };
-    assert!(lines[1].ends_with("(127.0.0.1)") && lines[3].contains("peer 1"), "{lines:?}");
+    assert!(lines[1].ends_with("(127.0.0.1)") && lines[5].contains("peer 1"), "{lines:?}");
 
-    other.send(Audience::World, Quality::Reliable, b"farewell".into());
+    other.send(Audience::World, Quality::Ordered, b"farewell".into());
     other.quit();
     assert_eq!([one.next(), one.next()], [message(1, b"farewell".into()), NetEvent::Left { peer: key(1) }]);
     one.quit();
@@ -137,12 +137,38 @@ fn a_kernel_that_was_behind_gets_everything_in_order() {
     let [one, other] = Peer::pair("behind");
     other.terminal.send(Input::Interrupt);
     // More than the outlet and the window hold. The report shows that the sender has taken them all.
-    (0..2000).for_each(|number| one.send(Audience::World, Quality::Reliable, payload(number, 1000)));
+    (0..2000).for_each(|number| one.send(Audience::World, Quality::Ordered, payload(number, 1000)));
     one.post(Box::new(|net| net.report()));
     assert!(matches!(one.next(), NetEvent::Report(_)));
     other.terminal.send(Input::Interrupt);
     (0..2000).for_each(|number| assert!(other.next() == message(0, payload(number, 1000))));
     [one, other].into_iter().for_each(Peer::quit);
+}
+
+#[test]
+fn groups_beyond_one_sockets_worth_reach_their_members_by_multicast() {
+    const GROUPS: usize = 45;
+    let peers = [0, 1, 2, 3].map(|index| Peer::start("groups", index));
+    peers
+        .iter()
+        .for_each(|peer| (0..3).for_each(|_| assert!(matches!(peer.next(), NetEvent::Joined { .. }))));
+    // Each names another absent peer, which makes it a set of its own.
+    for number in 0..GROUPS {
+        peers[0].send(group([1, 2, 10 + number]), Quality::Ordered, payload(number, 20_000));
+    }
+    peers[0].send(Audience::World, Quality::Ordered, b"end".into());
+    for peer in &peers[1..3] {
+        (0..GROUPS).for_each(|number| assert!(peer.next() == message(0, payload(number, 20_000))));
+    }
+    peers[1..].iter().for_each(|peer| assert_eq!(peer.next(), message(0, b"end".into())));
+
+    let [sent, _, _, outsider] = peers.each_ref().map(|peer| {
+        peer.post(Box::new(|net| net.report()));
+        let NetEvent::Report(lines) = peer.next() else { panic!("no report") };
+        lines[2].split(['(', ' ']).filter_map(|word| word.parse().ok()).collect::<Vec<usize>>()
+    });
+    assert!(sent[1] < 3 * GROUPS * 20_000 / 2 && outsider[3] < GROUPS * 2000, "{sent:?} {outsider:?}");
+    peers.into_iter().for_each(Peer::quit);
 }
 
 #[test]
