@@ -165,7 +165,7 @@ impl Sim {
 
     /// Advances each peer that has something due.
     fn turn(&mut self) {
-        while let Some((to, packet)) = self.wire.arrival(self.now) {
+        for (to, packet) in std::iter::from_fn(|| self.wire.arrivals(self.now)).flatten() {
             if self.peers[to].receive(self.now, packet) {
                 self.touched.push(to);
             }

@@ -67,6 +67,8 @@ pub struct Peer {
     socket: Vec<Rc<Packet>>,
     kernel: Kernel,
     kernel_wake: Option<Duration>,
+    /// As the kernel last said. Most packets give it nothing, and asking takes a look at each member.
+    wants_net_input: bool,
     inputs: VecDeque<Input>,
     lines: VecDeque<String>,
     port: Port,
@@ -173,6 +175,7 @@ impl Peer {
             socket: Vec::new(),
             kernel,
             kernel_wake: Some(Duration::ZERO),
+            wants_net_input: true,
             inputs: VecDeque::new(),
             lines: VecDeque::new(),
             port: Port { protocol, uptime: Duration::ZERO, sent, trace: trace.clone() },
@@ -298,6 +301,7 @@ impl Peer {
             if has_input || self.kernel_wake.is_some_and(|wake| wake <= uptime) {
                 let wake = self.kernel.step(uptime);
                 self.kernel_wake = wake.map(|wake| if wake > uptime { wake } else { uptime + STEP });
+                self.wants_net_input = self.kernel.wants_net_input();
             }
             self.serve_modules(now);
             if self.inputs.is_empty() {
@@ -317,7 +321,7 @@ impl Peer {
         self.inputs.extend(std::iter::from_fn(|| self.port.protocol.poll_notice()).map(Input::Notice));
         let mut has_input = !self.inputs.is_empty();
         self.inputs.drain(..).for_each(|input| self.kernel.handle(uptime, input));
-        while self.kernel.wants_net_input()
+        while self.wants_net_input
             && let Some(event) = self.port.protocol.poll_event()
         {
             if let NetEvent::Message { from, payload } = &event {
@@ -325,7 +329,7 @@ impl Peer {
                 self.record.trace.note_traffic("gets", format_args!("{size} B from #{from}"));
             }
             self.kernel.handle(uptime, Input::Net(event));
-            has_input = true;
+            (has_input, self.wants_net_input) = (true, self.kernel.wants_net_input());
         }
         has_input
     }

@@ -1,13 +1,15 @@
 //! The network between the peers: packets in flight, and what goes wrong with them.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::net::SocketAddr;
 use std::rc::Rc;
 use std::time::Duration;
 
 use orbi_net::{Destination, Transmit};
+
+/// Packets arrive at multiples of these nanoseconds, so that a crowd's are queued and read in batches.
+const GRAIN: u64 = 100_000;
 
 /// Each receiver of a multicast has its own luck.
 #[derive(Clone, Copy)]
@@ -52,17 +54,17 @@ pub(crate) struct Packet {
     pub(crate) transmit: Transmit,
 }
 
+/// A packet, and who gets it.
+type Delivery = (usize, Rc<Packet>);
+
 pub(crate) struct Wire {
     pub(crate) faults: Faults,
     pub(crate) links: BTreeMap<(usize, usize), Faults>,
     /// Nothing passes between the peers in one of these and those outside it.
     pub(crate) sides: Vec<BTreeSet<usize>>,
     chance: fastrand::Rng,
-    /// By arrival in nanoseconds, then in the order sent: a place in `in_flight`.
-    arrivals: BinaryHeap<Reverse<(u64, u64, usize)>>,
-    in_flight: Vec<Option<(usize, Rc<Packet>)>>,
-    vacant: Vec<usize>,
-    serial: u64,
+    /// By the grain in which they arrive, then in the order sent.
+    in_flight: BTreeMap<u64, Vec<Delivery>>,
 }
 
 pub(crate) fn address_of(peer: usize) -> SocketAddr {
@@ -71,16 +73,7 @@ pub(crate) fn address_of(peer: usize) -> SocketAddr {
 
 impl Wire {
     pub(crate) fn new(chance: fastrand::Rng, faults: Faults) -> Self {
-        Self {
-            faults,
-            links: BTreeMap::new(),
-            sides: Vec::new(),
-            chance,
-            arrivals: BinaryHeap::new(),
-            in_flight: Vec::new(),
-            vacant: Vec::new(),
-            serial: 0,
-        }
+        Self { faults, links: BTreeMap::new(), sides: Vec::new(), chance, in_flight: BTreeMap::new() }
     }
 
     pub(crate) fn mend(&mut self) {
@@ -108,30 +101,19 @@ impl Wire {
             }
             for _ in 0..=u8::from(self.chance.f64() < faults.duplication) {
                 let delay = faults.delay + faults.jitter * self.chance.f64();
-                self.launch(now.as_nanos() as u64 + (delay * 1e9) as u64, to, packet.clone());
+                let arrival = (now.as_nanos() as u64 + (delay * 1e9) as u64).div_ceil(GRAIN);
+                self.in_flight.entry(arrival).or_default().push((to, packet.clone()));
             }
         }
     }
 
-    fn launch(&mut self, arrival: u64, to: usize, packet: Rc<Packet>) {
-        let place = self.vacant.pop().unwrap_or_else(|| {
-            self.in_flight.push(None);
-            self.in_flight.len() - 1
-        });
-        self.in_flight[place] = Some((to, packet));
-        self.serial += 1;
-        self.arrivals.push(Reverse((arrival, self.serial, place)));
-    }
-
     pub(crate) fn next_arrival(&self) -> Option<Duration> {
-        self.arrivals.peek().map(|Reverse(first)| Duration::from_nanos(first.0))
+        self.in_flight.keys().next().map(|grain| Duration::from_nanos(grain * GRAIN))
     }
 
-    /// A packet that has arrived by `now`, and where.
-    pub(crate) fn arrival(&mut self, now: Duration) -> Option<(usize, Rc<Packet>)> {
+    /// Some of the packets that have arrived by `now`.
+    pub(crate) fn arrivals(&mut self, now: Duration) -> Option<Vec<Delivery>> {
         self.next_arrival().filter(|&arrival| arrival <= now)?;
-        let Reverse((_, _, place)) = self.arrivals.pop()?;
-        self.vacant.push(place);
-        self.in_flight[place].take()
+        self.in_flight.pop_first().map(|(_, deliveries)| deliveries)
     }
 }

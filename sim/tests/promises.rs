@@ -4,7 +4,7 @@ use orbi_sim::trial::{self, Count, Feature, Options, Tally};
 use orbi_sim::{Faults, Launch, Sim};
 
 /// What the kernel and the protocol do not keep their promises under yet.
-const UNSUPPORTED: [Feature; 11] = [
+const UNSUPPORTED: [Feature; 10] = [
     Feature::HeavyLoss,
     Feature::MulticastLoss,
     Feature::Pauses,
@@ -15,7 +15,6 @@ const UNSUPPORTED: [Feature; 11] = [
     Feature::Far,
     Feature::Claims,
     Feature::Groups,
-    Feature::Collisions,
 ];
 
 fn supported() -> Options {
