@@ -153,7 +153,7 @@ impl Plan {
             Scene::Contest => self.has(Feature::Claims),
             Scene::Collision => self.has(Feature::Collisions),
         };
-        let directed = [
+        let mut directed = [
             Scene::Failover,
             Scene::PowerCut,
             Scene::Blackout,
@@ -161,10 +161,15 @@ impl Plan {
             Scene::Contest,
             Scene::Collision,
         ];
-        let directed = pick(chance, &directed);
-        let mut scenes = vec![Scene::Storm];
-        scenes.extend(Some(directed).filter(|&scene| is_possible(scene)));
-        chance.shuffle(&mut scenes);
+        chance.shuffle(&mut directed);
+        let mut scenes = match (directed.into_iter().find(|&scene| is_possible(scene)), chance.u8(..4)) {
+            (Some(scene), 0) => vec![scene],
+            (Some(scene), 1) => vec![scene, Scene::Storm],
+            _ => vec![Scene::Storm],
+        };
+        if chance.bool() {
+            scenes.reverse();
+        }
         if self.latecomers > 0 {
             scenes.push(Scene::Newcomers);
         }
