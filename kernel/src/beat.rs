@@ -41,7 +41,8 @@ impl World {
         let mode = shared.mode_slot.and_then(|slot| vm.slots(shared.frame).get(usize::from(slot))?.as_text());
         let ran_here = shared.replicated || shared.owner == ME;
         shared.replicated = mode == Some("replicated");
-        if !shared.replicated && shared.owner != ME || vm.frame_layout(shared.frame).behaviours.is_empty() {
+        let runs_here = (shared.replicated || shared.owner == ME) && !self.config.safe;
+        if !runs_here || vm.frame_layout(shared.frame).behaviours.is_empty() {
             shared.due = NEVER;
             return;
         }

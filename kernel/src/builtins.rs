@@ -3,12 +3,14 @@
 use goal_lang::{Call, Code, Error, Flow, Map, Result, Space, Value, Vm};
 
 use crate::clock::{TICK, from_seconds, tick_of, to_seconds};
-use crate::frames::Standing;
+use crate::frames::{Shared, Standing};
+use crate::history::Tenure;
 use crate::kingdom::HOME;
 use crate::limits::{MAX_LINEAGE, MAX_LISTED};
 use crate::members::ME;
 use crate::run::{Kind, Run};
 use crate::schedule::{Pause, Role, State, Ticket};
+use crate::state::ASIDE;
 use crate::words::WORDS;
 use crate::world::World;
 
@@ -22,8 +24,16 @@ use Body::{Gives, Steers};
 /// Each one's topic, usage, description and code. Those that start with `_` are the prelude's alone.
 pub(crate) type Builtins = &'static [(&'static str, &'static str, &'static str, Body)];
 
-const TABLES: &[Builtins] =
-    &[BUILTINS, crate::components::BUILTINS, crate::rules::BUILTINS, crate::solids::BUILTINS];
+const TABLES: &[Builtins] = &[
+    BUILTINS,
+    crate::components::BUILTINS,
+    crate::owners::BUILTINS,
+    crate::rules::BUILTINS,
+    crate::solids::BUILTINS,
+    crate::tell::BUILTINS,
+    crate::timers::BUILTINS,
+    crate::view::BUILTINS,
+];
 
 #[rustfmt::skip]
 const BUILTINS: Builtins = &[
@@ -49,6 +59,12 @@ const BUILTINS: Builtins = &[
         Gives(instances)),
     ("Frames", "find(name)", "The frame of that name, `kingdom.name` or `author.kingdom.name`, or `nil` while this peer does not hold it.",
         Gives(find)),
+    ("Frames", "kept-aside(frame)", "The saved values that the frame's class no longer allows, as a map. Each goes back when its slot can take it.",
+        Gives(|_, call| {
+            let (frame, name) = (call.frame(0)?, call.vm.symbol(ASIDE));
+            let slot = call.vm.living(frame)?.slot(name);
+            Ok(slot.map(|at| call.vm.slots(frame)[at].clone()).filter(Value::is_true).unwrap_or_else(|| Map::default().into()))
+        })),
     ("Relations", "relate(a, relation, b)", "Relates `a` to `b` under a name such as \"member-of\".", Gives(World::relate)),
     ("Relations", "unrelate(a, relation, b)", "Ends that relation. Gives whether there was one.", Gives(World::unrelate)),
     ("Relations", "related(a, relation)", "The frames that `a` is related to, in the order made.", Gives(World::related)),
@@ -60,7 +76,6 @@ const BUILTINS: Builtins = &[
     ("People", "peers()", "All the peers that are present, this one first.",
         Gives(|world, _| Ok(world.members.iter().filter(|it| it.present).map(|it| it.frame).collect()))),
     ("People", "owner-of(frame, slot?)", "The peer that owns the frame, or that slot of it, which a component may provide.", Gives(owner_of)),
-    ("People", "tell(peer, frame, method, args?)", "Runs a method privately, on that peer alone.", Steers(World::tell)),
     ("People", "variations(frame)", "The slots that private runs have changed on this peer, as a map.", Gives(variations)),
     ("People", "revert(frame)", "Drops this peer's variations of the frame, so that it shows the shared values again.", Gives(revert)),
 
@@ -85,6 +100,7 @@ const BUILTINS: Builtins = &[
 const PRELUDE: &[(&str, &str, &str)] = &[
     ("People", "sharing.goal", include_str!("../prelude/sharing.goal")),
     ("Relations", "rules.goal", include_str!("../prelude/rules.goal")),
+    ("Things", "grid.goal", include_str!("../prelude/grid.goal")),
     ("Things", "things.goal", include_str!("../prelude/things.goal")),
     ("Things", "solids.goal", include_str!("../prelude/solids.goal")),
     ("Ontology", "ontology.goal", include_str!("../prelude/ontology.goal")),
@@ -121,7 +137,7 @@ fn print(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     });
     call.vm.charge(50 + line.len());
     shown?;
-    if !world.run.is_replay {
+    if !world.run.is_replay && !world.run.is_muted {
         world.tasks.flooding |= world.out.print(line);
     }
     Ok(Value::NIL)
@@ -147,7 +163,13 @@ fn wait(world: &mut World, call: &mut Call<'_>) -> Result<Flow> {
 
 /// A prediction starts no task: the owner's run does.
 fn start_task(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
-    let mut run = Run { lineage: world.run.lineage + 1, depth: 0, is_walk: false, ..world.run.child() };
+    let mut run = Run {
+        lineage: world.run.lineage + 1,
+        depth: 0,
+        is_walk: false,
+        is_muted: false,
+        ..world.run.child()
+    };
     if run.kind == Kind::Prediction {
         return Ok(Value::NIL);
     }
@@ -296,9 +318,13 @@ fn owner_of(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     Ok(world.members[call.vm.tag(frame).map_or(ME, owner) as usize].frame.into())
 }
 
-/// The author of the frame's kingdom or, for an avatar or a plain frame, its owner.
+/// The author of the frame's kingdom or, for an avatar or a plain frame, its owner. The scripts that an heir
+/// runs stand in for the author's.
 fn author_of(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
-    let kingdom = call.vm.tag(call.frame(0)?).map(|tag| &world.kingdoms[world.frames[tag].kingdom]);
+    let shared = call.vm.tag(call.frame(0)?).map(|tag| &world.frames[tag]);
+    let is_standing_in =
+        |it: &&Shared| it.tenure == Tenure::Heir && it.owner == world.run.sender && !world.run.by_hand;
+    let kingdom = shared.filter(|it| !is_standing_in(it)).map(|it| &world.kingdoms[it.kingdom]);
     match kingdom.and_then(|kingdom| kingdom.author) {
         Some(author) => Ok(world.member_of(Some(author)).map(|at| world.members[at as usize].frame).into()),
         None => owner_of(world, call),

@@ -154,12 +154,12 @@ impl World {
     }
 
     /// Differs from every other, of any session.
-    fn token(&mut self) -> u64 {
+    pub(crate) fn token(&mut self) -> u64 {
         self.components.tokens += 1;
         mix(!self.config.session, self.components.tokens)
     }
 
-    fn held(&self, vm: &Vm, frame: &Value) -> Option<u32> {
+    pub(crate) fn held(&self, vm: &Vm, frame: &Value) -> Option<u32> {
         vm.tag(frame.as_frame()?).filter(|&tag| self.frames[tag].standing == Standing::Held)
     }
 
@@ -183,11 +183,16 @@ impl World {
         Ok(())
     }
 
-    /// Later, since the kernel may be in the middle of a built-in or of a message.
     fn queue_prelude(&mut self, vm: &mut Vm, name: &str, args: &[Value]) {
         self.components.in_use = true;
-        let started = vm.start(&prelude(vm, name), args).map(Some);
-        self.queue_task(vm, Run { recurs: true, ..self.own_run(0) }, started);
+        self.call_prelude_later(vm, Run { recurs: true, ..self.own_run(0) }, name, args);
+    }
+
+    pub(crate) fn notes_changed_hands(&mut self, vm: &mut Vm, tag: u32) {
+        let frame = self.frames[tag].frame;
+        if has_notes(vm, frame) {
+            self.queue_prelude(vm, "_follow-notes", &[frame.into()]);
+        }
     }
 
     /// These slots of a copy have come from its owner.

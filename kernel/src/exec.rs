@@ -3,6 +3,7 @@
 use orbi_proc::{Module, Post, Term};
 
 use crate::clock::{NEVER, TICK};
+use crate::save::Saved;
 use crate::world::World;
 use crate::{Config, Source};
 
@@ -23,7 +24,7 @@ pub struct Exec {
 pub fn exec(source: Source, Exec { ticks, color, sliver }: Exec, term: &mut (dyn Term + 'static)) -> bool {
     let (mut vm, mut world) = World::boot(Config::alone(color));
     world.tasks.sliver = sliver;
-    if let Err(errors) = world.found(&mut vm, &[source]) {
+    if let Err(errors) = world.found(&mut vm, &[source], Saved::default()) {
         errors.iter().for_each(|error| term.error(error));
         return false;
     }
@@ -32,6 +33,7 @@ pub fn exec(source: Source, Exec { ticks, color, sliver }: Exec, term: &mut (dyn
         let slices = world.work(&mut vm);
         world.settle_solids(&mut vm);
         world.keep_rules(&mut vm);
+        world.forget_frames(&mut vm);
         while let Some(Post::Term(closure)) = world.out.poll() {
             closure(term);
             world.out.acknowledge(Module::Term, 1);

@@ -3,11 +3,21 @@
 use goal_lang::{Change, Error, Result, Symbol, TaskId, Value, Vm, Write};
 use goal_low::Datum;
 
+use crate::inbox::Hold;
 use crate::members::ME;
 use crate::run::Kind;
 use crate::send::Deed;
 use crate::wire::{self, Act};
 use crate::world::World;
+
+/// A write for the owner to make, if the slot's checksum is still `seen`.
+#[derive(Clone)]
+pub(crate) struct Forwarded {
+    pub(crate) slot: Symbol,
+    seen: u64,
+    pub(crate) path: Vec<Value>,
+    pub(crate) change: Change,
+}
 
 impl World {
     pub(crate) fn not_yours(&self, vm: &Vm, tag: u32, deed: &str) -> Error {
@@ -32,8 +42,19 @@ impl World {
         }
         self.check_reachable(vm, tag)?;
         let old = vm.slots(write.frame)[write.slot].clone();
+        let (seen, path, change) = (self.checksum(vm, [&old]), write.path.to_vec(), write.change.clone());
+        let pending =
+            self.issue(vm, tag, Deed::Write(Box::new(Forwarded { slot: name, seen, path, change })), None);
+        self.admit(vm, tag, pending);
+        self.frames[tag].keep_base(vm, false);
+        let started = vm.start_daemons(write.frame, write.slot, old);
+        self.queue_task(vm, self.run_for(tag, Kind::Echo), started);
+        Ok(())
+    }
+
+    pub(crate) fn pack_write(&self, vm: &Vm, write: &Forwarded) -> Act {
         let pack = |value| self.pack(vm, value);
-        let change = match write.change {
+        let change = match &write.change {
             Change::Set(value) => wire::Change::Set(pack(value)),
             Change::Push(value) => wire::Change::Push(pack(value)),
             Change::Pop => wire::Change::Pop,
@@ -44,34 +65,40 @@ impl World {
         let path = write.path.iter().map(|step| {
             step.as_symbol().and_then(Symbol::axis).map_or_else(|| pack(step), |at| Datum::Number(at as f64))
         });
-        let act = Act::Write {
-            slot: vm.symbol_name(name).into(),
-            seen: self.checksum(vm, [&old]),
-            path: path.collect(),
-            change,
+        Act::Write { slot: vm.symbol_name(write.slot).into(), seen: write.seen, path: path.collect(), change }
+    }
+
+    pub(crate) fn unpack_write(
+        &mut self,
+        vm: &mut Vm,
+        from: u32,
+        (slot, seen): (&str, u64),
+        path: &[Datum],
+        change: &wire::Change,
+    ) -> std::result::Result<Deed, Hold> {
+        let mut unpack = |datum| self.unpack(vm, from, datum);
+        let change = match change {
+            wire::Change::Set(value) => Change::Set(unpack(value)?),
+            wire::Change::Push(value) => Change::Push(unpack(value)?),
+            wire::Change::Pop => Change::Pop,
+            wire::Change::Insert(key, value) => Change::Insert(unpack(key)?, unpack(value)?),
+            wire::Change::Remove(key) => Change::Remove(unpack(key)?),
         };
-        let pending =
-            self.issue(vm, tag, Some(act), Deed::Write(name, write.path.to_vec(), write.change.clone()));
-        self.frames[tag].keep_base(vm, false);
-        self.record(tag, pending);
-        let started = vm.start_daemons(write.frame, write.slot, old);
-        self.queue_task(vm, self.run_for(tag, Kind::Echo), started);
-        Ok(())
+        let path = path.iter().map(unpack).collect::<std::result::Result<_, _>>()?;
+        Ok(Deed::Write(Box::new(Forwarded { slot: vm.symbol(slot), seen, path, change })))
     }
 
     /// Only a kingdom's author may write its frames from afar.
-    fn may_write(&self, member: u32, tag: u32) -> bool {
+    pub(crate) fn may_write(&self, member: u32, tag: u32) -> bool {
         self.kingdoms[self.frames[tag].kingdom].author == Some(self.members[member as usize].id)
     }
 
     pub(crate) fn accept_write(
         &mut self,
         vm: &mut Vm,
-        (from, tag): (u32, u32),
-        seen: u64,
-        slot: Symbol,
-        path: &[Value],
-        change: Change,
+        from: u32,
+        tag: u32,
+        Forwarded { slot, seen, path, change }: Forwarded,
     ) -> Result<Option<TaskId>> {
         let frame = self.frames[tag].frame;
         let refuse = |vm: &Vm, why| {
@@ -89,7 +116,7 @@ impl World {
         if self.checksum(vm, [&vm.slots(frame)[at]]) != seen {
             return refuse(vm, "it had changed meanwhile");
         }
-        let (_, old) = vm.store(self, frame, at, path, change)?;
+        let (_, old) = vm.store(self, frame, at, &path, change)?;
         self.index_relations(vm, frame, at);
         old.map_or(Ok(None), |old| vm.start_daemons(frame, at, old))
     }

@@ -3,20 +3,21 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::{Index, IndexMut};
 
-use goal_lang::{Class, Error, FastMap, Frame, Host, OrderedSet, Reshaped, Result, Vm};
+use goal_lang::{Class, Error, FastMap, Frame, OrderedSet, Result, Vm};
 use goal_low::FrameId;
 
-use crate::clock::{Time, tick_of};
-use crate::copy::Overlay;
-use crate::limits::{LIKENESS_LIFE, MAX_SHARED_FRAMES, TOMBSTONES};
+use crate::clock::Time;
+use crate::history::{Epoch, Ledger, Tenure};
+use crate::limits::MAX_SHARED_FRAMES;
 use crate::members::ME;
+use crate::overlay::Overlay;
 use crate::run::Kind;
-use crate::wire::{Taken, mix};
-use crate::world::World;
+use crate::view::Place;
+use crate::wire::mix;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Standing {
-    /// Named by a reference, and not held.
+    /// Named by a reference, and not held. Its `owner` is the last that answered, or `ME` for none.
     Unknown,
     /// Made by a prediction, until the owner makes the real one.
     Likeness,
@@ -37,6 +38,10 @@ impl SlotSet {
     #[inline]
     pub(crate) fn add(&mut self, slot: usize) {
         self.0 |= 1 << slot.min(63);
+    }
+
+    pub(crate) fn add_if(&mut self, slot: usize, is_in: bool) {
+        self.0 |= u64::from(is_in) << slot.min(63);
     }
 
     pub(crate) fn has(self, slot: usize) -> bool {
@@ -81,9 +86,44 @@ pub(crate) struct Shared {
     /// A behaviour has been preempted. The next waits for it.
     pub(crate) beating: bool,
 
+    pub(crate) epoch: Epoch,
+    pub(crate) tenure: Tenure,
+    /// A copy whose owner has left or let go, and has no successor yet.
+    pub(crate) is_orphan: bool,
+    /// A copy that another than its owner has spoken for.
+    pub(crate) is_contested: bool,
+    /// It goes with its peer: an avatar, a `Peer`, a part.
+    pub(crate) is_personal: bool,
+    /// The uptime at which this peer gained it, and how many members had left by then. 0 if it had a life
+    /// before that, of which others may have their own state.
+    pub(crate) gained: Time,
+    pub(crate) departures: u32,
+
+    /// Its kingdom's top level made it; has made it, or found it, in this session; and has had no word
+    /// from an heir since.
+    pub(crate) is_sourced: bool,
+    pub(crate) is_remade: bool,
+    pub(crate) is_restored: bool,
+    /// The slots that no longer follow the source.
+    pub(crate) written: SlotSet,
+    /// Whether the save has it, and whether it has changed since.
+    pub(crate) is_saved: bool,
+    pub(crate) is_unsaved: bool,
+
+    /// Where it is and, at the owner, where its holders have been told that it is.
+    pub(crate) place: Option<Place>,
+    pub(crate) site: Option<Place>,
+    pub(crate) is_unlocated: bool,
+    /// At the owner: the frame whose place it shares, and how far it may go from that. Without one, how far it
+    /// and those that follow it reach.
+    pub(crate) leader: Option<u32>,
+    pub(crate) reach: f32,
+
     /// Rises with each state that the owner sends. 0 for a copy that awaits a whole one.
     pub(crate) version: u64,
-    pub(crate) taken: Vec<Taken>,
+    /// For each session, the last of its inputs in this state. For each peer, the writes that its user has caused.
+    pub(crate) taken: Ledger,
+    pub(crate) acts: Ledger,
     /// At the owner: the last version that was sent reliably, and the slots changed since.
     pub(crate) committed: u64,
     pub(crate) changed: SlotSet,
@@ -105,7 +145,7 @@ pub(crate) struct Frames {
     /// The frames that are alive, by declared class and identity.
     instances: FastMap<Class, BTreeMap<(u64, FrameId), Frame>>,
     last_rank: u64,
-    tombstones: VecDeque<u32>,
+
     pub(crate) likenesses: VecDeque<(Time, Frame)>,
     /// The copies that have an overlay, or had one.
     pub(crate) overlaid: OrderedSet<u32>,
@@ -128,46 +168,8 @@ impl IndexMut<u32> for Frames {
 }
 
 impl Shared {
-    pub(crate) fn is_mine(&self) -> bool {
-        self.owner == ME && self.standing == Standing::Held
-    }
-
-    /// Whether every slot of it is this peer's to write.
-    #[inline]
-    pub(crate) fn is_wholly_mine(&self) -> bool {
-        self.is_mine() && self.lent.is_empty()
-    }
-
-    pub(crate) fn is_copy_from(&self, owner: u32) -> bool {
-        self.owner == owner && owner != ME && self.standing == Standing::Held
-    }
-
-    #[inline]
-    pub(crate) fn is_present(&self) -> bool {
-        matches!(self.standing, Standing::Held | Standing::Private)
-    }
-}
-
-impl Frames {
-    pub(crate) fn find(&self, id: FrameId) -> Option<u32> {
-        self.ids.get(&id).copied()
-    }
-
-    /// The frame `id`, as an absent one if it is new here.
-    pub(crate) fn entry(&mut self, vm: &mut Vm, id: FrameId) -> Result<u32> {
-        self.find(id).map_or_else(|| self.fresh(vm, id, None), Ok)
-    }
-
-    /// A new entry for `frame` or an absent one, as `id` or, if that is taken, the next that is not.
-    pub(crate) fn fresh(&mut self, vm: &mut Vm, mut id: FrameId, frame: Option<Frame>) -> Result<u32> {
-        if self.ids.len() == MAX_SHARED_FRAMES {
-            return Err(Error::new(format!("a peer may hold at most {MAX_SHARED_FRAMES} shared frames")));
-        }
-        while self.ids.contains_key(&id) {
-            id = FrameId(mix(id.0, self.last_rank));
-        }
-        let frame = frame.map_or_else(|| vm.absent_frame(), Ok)?;
-        let shared = Shared {
+    fn unknown(frame: Frame, id: FrameId) -> Self {
+        Self {
             frame,
             id,
             rank: 0,
@@ -183,8 +185,27 @@ impl Frames {
             due: 0,
             in_beats: false,
             beating: false,
+            epoch: Epoch::default(),
+            tenure: Tenure::Home,
+            is_orphan: false,
+            is_contested: false,
+            is_personal: false,
+            gained: 0,
+            departures: 0,
+            is_sourced: false,
+            is_remade: false,
+            is_restored: false,
+            written: SlotSet::default(),
+            is_saved: false,
+            is_unsaved: false,
+            place: None,
+            site: None,
+            is_unlocated: false,
+            leader: None,
+            reach: 0.0,
             version: 0,
-            taken: Vec::new(),
+            taken: Ledger::default(),
+            acts: Ledger::default(),
             committed: 0,
             changed: SlotSet::default(),
             news: News::None,
@@ -192,7 +213,93 @@ impl Frames {
             overlay: None,
             undrawn: SlotSet::default(),
             lent: SlotSet::default(),
-        };
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_mine(&self) -> bool {
+        self.owner == ME && self.standing == Standing::Held
+    }
+
+    pub(crate) fn is_copy(&self) -> bool {
+        self.owner != ME && self.standing == Standing::Held
+    }
+
+    /// Whether every slot of it is this peer's to write.
+    #[inline]
+    pub(crate) fn is_wholly_mine(&self) -> bool {
+        self.is_mine() && self.lent.is_empty()
+    }
+
+    pub(crate) fn is_copy_from(&self, owner: u32) -> bool {
+        self.owner == owner && self.is_copy()
+    }
+
+    #[inline]
+    pub(crate) fn is_present(&self) -> bool {
+        matches!(self.standing, Standing::Held | Standing::Private)
+    }
+}
+
+impl Frames {
+    pub(crate) fn find(&self, id: FrameId) -> Option<u32> {
+        self.ids.get(&id).copied()
+    }
+
+    pub(crate) fn held(&self, id: FrameId) -> Option<u32> {
+        self.find(id).filter(|&tag| self[tag].standing == Standing::Held)
+    }
+
+    /// As `find`, for one that is to be used though it may not be here: the collector may have taken it.
+    pub(crate) fn revive(&mut self, vm: &mut Vm, id: FrameId) -> Option<u32> {
+        let tag = self.find(id)?;
+        if !vm.revive(self[tag].frame) {
+            self.ids.remove(&id);
+            return None;
+        }
+        Some(tag)
+    }
+
+    /// Frees the entry of a frame that was not here, and that nothing mentions any more.
+    pub(crate) fn forget(&mut self, tag: u32) {
+        let Shared { frame, id, .. } = self[tag];
+        if self.find(id) == Some(tag) {
+            self.ids.remove(&id);
+        }
+        self[tag] = Shared::unknown(frame, FrameId(0));
+        self.free.push(tag);
+    }
+
+    /// Files a living frame under its class.
+    pub(crate) fn list(&mut self, vm: &Vm, tag: u32) {
+        let Shared { frame, rank, id, .. } = self[tag];
+        self.last_rank = self.last_rank.max(rank);
+        self.instances.entry(vm.declared_class(frame)).or_default().insert((rank, id), frame);
+    }
+
+    pub(crate) fn unlist(&mut self, vm: &Vm, tag: u32) {
+        let Shared { frame, rank, id, .. } = self[tag];
+        if let Some(instances) = self.instances.get_mut(&vm.declared_class(frame)) {
+            instances.remove(&(rank, id));
+        }
+    }
+
+    /// Later than that of any frame that has been here.
+    pub(crate) fn next_rank(&mut self) -> u64 {
+        self.last_rank += 1;
+        self.last_rank
+    }
+
+    /// A new entry for `frame` or an absent one, as `id` or, if that is taken, the next that is not.
+    pub(crate) fn fresh(&mut self, vm: &mut Vm, mut id: FrameId, frame: Option<Frame>) -> Result<u32> {
+        if self.ids.len() == MAX_SHARED_FRAMES {
+            return Err(Error::new(format!("a peer may hold at most {MAX_SHARED_FRAMES} shared frames")));
+        }
+        while self.ids.contains_key(&id) {
+            id = FrameId(mix(id.0, self.last_rank));
+        }
+        let frame = frame.map_or_else(|| vm.absent_frame(), Ok)?;
+        let shared = Shared::unknown(frame, id);
         let tag = self.free.pop().unwrap_or(self.table.len() as u32);
         match self.table.get_mut(tag as usize) {
             Some(cell) => *cell = shared,
@@ -230,166 +337,5 @@ impl Frames {
 
     pub(crate) fn overlays(&self) -> impl Iterator<Item = &Overlay> {
         self.overlaid.iter().filter_map(|&tag| self[tag].overlay.as_deref())
-    }
-}
-
-impl World {
-    /// Takes in a frame that has just been made here.
-    pub(crate) fn make_own(&mut self, vm: &mut Vm, tag: u32) {
-        let rank = self.frames.last_rank + 1;
-        let (shared, tick) = (&mut self.frames[tag], tick_of(self.run.time));
-        (shared.rank, shared.born, shared.beat, shared.version, shared.committed) = (rank, tick, tick, 1, 1);
-        if shared.plain.is_some() {
-            self.frames.last_rank = rank;
-            return self.follow_mode(vm, tag);
-        }
-        self.enlist(vm, tag);
-        self.have_news(tag, News::Whole);
-        self.appear(vm, tag);
-    }
-
-    /// Indexes, animates and draws a frame that this peer has gained.
-    pub(crate) fn enlist(&mut self, vm: &mut Vm, tag: u32) {
-        let Shared { frame, rank, id, .. } = self.frames[tag];
-        self.frames.last_rank = self.frames.last_rank.max(rank);
-        self.frames.instances.entry(vm.declared_class(frame)).or_default().insert((rank, id), frame);
-        self.read_class(vm, tag);
-    }
-
-    pub(crate) fn appear(&mut self, vm: &mut Vm, tag: u32) {
-        let (frame, event) = (self.frames[tag].frame, self.prelude.appear);
-        let layout = vm.frame_layout(frame);
-        if layout.handles(event, false) || layout.handles(event, true) {
-            let started = vm.start_send(frame, event, &[], None).map(Some);
-            self.queue_task(vm, self.run_for(tag, Kind::Private), started);
-        }
-    }
-
-    fn read_class(&mut self, vm: &mut Vm, tag: u32) {
-        self.rules.frame_changed(self.frames[tag].frame);
-        let shared = &mut self.frames[tag];
-        let was_thing = shared.is_thing;
-        shared.is_thing =
-            shared.plain.is_none() && vm.inherits(vm.declared_class(shared.frame), self.prelude.thing);
-        shared.mode_slot = vm
-            .frame_layout(shared.frame)
-            .slot(self.prelude.mode)
-            .filter(|_| shared.is_thing)
-            .map(|at| at as u16);
-        if was_thing && !shared.is_thing {
-            self.scene.hide(shared.id);
-        }
-        self.read_loans(vm, tag);
-        self.follow_mode(vm, tag);
-        self.read_solid(vm, tag);
-        self.redraw_all(tag);
-    }
-
-    /// A frame's class has changed under it.
-    pub(crate) fn follow_class(&mut self, vm: &mut Vm, Reshaped { frame, old, unset, misfits }: Reshaped) {
-        if vm.tag(frame).is_none() && !vm.frame_layout(frame).behaviours.is_empty() {
-            let run = self.own_run(0);
-            let interrupted = std::mem::replace(&mut self.run, run);
-            // It cannot fail for a frame that exists already.
-            let _ = self.animate(vm, frame, vm.class_space(vm.declared_class(frame)));
-            self.run = interrupted;
-        }
-        let tag = vm.tag(frame).filter(|&tag| self.frames[tag].is_present());
-        let is_copy = tag.is_some_and(|tag| self.frames[tag].owner != ME);
-        for (slot, value) in misfits.iter().filter(|_| !is_copy) {
-            let (frame, slot, value) = (vm.describe(frame), vm.symbol_name(*slot), vm.excerpt(value, 1_000));
-            self.out.notice(format!(
-                "{frame}.{slot} held {value}, which its new type does not allow; it has its default now"
-            ));
-        }
-        if let Some(tag) = tag {
-            self.frames[tag].reshape_base(vm, &old);
-            self.read_class(vm, tag);
-            self.have_news(tag, News::Whole);
-        }
-        let started = vm.start_defaults(frame, &unset);
-        let run = tag.map_or(self.own_run(0), |tag| {
-            self.run_for(tag, if is_copy { Kind::Echo } else { Kind::Authority })
-        });
-        self.queue_task(vm, run, started);
-    }
-
-    /// Lets go of a frame: for good if it is `destroyed`, or else until its owner sends it again.
-    pub(crate) fn release(&mut self, vm: &mut Vm, tag: u32, destroyed: bool) {
-        self.release_notes(vm, tag);
-        self.release_solid(tag);
-        let Shared { frame, rank, id, is_thing, .. } = self.frames[tag];
-        self.rules.frame_changed(frame);
-        if let Some(instances) = self.frames.instances.get_mut(&vm.declared_class(frame)) {
-            instances.remove(&(rank, id));
-        }
-        if is_thing {
-            self.scene.hide(id);
-        }
-        self.stop_beating(vm, tag);
-        let shared = &mut self.frames[tag];
-        (shared.version, shared.overlay, shared.taken, shared.is_thing) = (0, None, Vec::new(), false);
-        shared.lent = SlotSet::default();
-        shared.standing = if destroyed { Standing::Destroyed } else { Standing::Unknown };
-        self.frames.overlaid.swap_remove(&tag);
-        if !destroyed {
-            return vm.vacate(frame);
-        }
-        self.end_relations(vm, frame);
-        vm.destroy(frame);
-        self.frames.tombstones.push_back(tag);
-        if self.frames.tombstones.len() > TOMBSTONES
-            && let Some(oldest) = self
-                .frames
-                .tombstones
-                .pop_front()
-                .filter(|&it| self.frames[it].standing == Standing::Destroyed)
-            && self.frames.ids.remove(&self.frames.table[oldest as usize].id).is_some()
-        {
-            vm.set_tag(self.frames[oldest].frame, None);
-            self.frames.free.push(oldest);
-        }
-    }
-
-    /// `destroy(frame)`. Destroying one twice does nothing.
-    pub(crate) fn destroy(&mut self, vm: &mut Vm, frame: Frame) -> Result<()> {
-        if vm.is_destroyed(frame) || self.run.is_replay {
-            return Ok(());
-        }
-        vm.living(frame)?;
-        let Some(tag) = vm.tag(frame) else {
-            self.end_relations(vm, frame);
-            vm.destroy(frame);
-            return Ok(());
-        };
-        let shared = &self.frames[tag];
-        if shared.standing != Standing::Private {
-            if !self.run.has_voice() {
-                return Ok(());
-            } else if self.members.iter().any(|member| member.frame == frame)
-                || self.avatar(vm) == Some(frame)
-            {
-                return Err(Error::new(format!("{} goes only when its peer leaves", vm.describe(frame))));
-            } else if self.entity_of(vm, frame).is_some() {
-                return Err(Error::new(format!("{} goes only with its aspect", vm.describe(frame)))
-                    .with_hint("`remove-aspect` ends one"));
-            } else if !shared.is_mine() || self.run.kind == Kind::Private {
-                return Err(self.not_yours(vm, tag, "destroy it"));
-            }
-            self.announce_destroyed(vm, tag);
-        }
-        self.release(vm, tag, true);
-        Ok(())
-    }
-
-    pub(crate) fn expire_likenesses(&mut self, vm: &mut Vm) {
-        let now = self.clock.now;
-        while let Some((_, frame)) =
-            self.frames.likenesses.pop_front_if(|(made, _)| *made + LIKENESS_LIFE < now)
-        {
-            if let Some(tag) = vm.tag(frame).filter(|&tag| self.frames[tag].standing == Standing::Likeness) {
-                self.release(vm, tag, true);
-            }
-        }
     }
 }

@@ -7,11 +7,11 @@ use goal_lang::Vm;
 use goal_low::UnitId;
 use orbi_proc::NetEvent;
 
-use crate::clock::{NEVER, Time};
-use crate::frames::News;
+use crate::clock::{NEVER, SECOND, Time};
+use crate::history::Entry;
 use crate::limits::{INBOX, STEP_FUEL, TURN_COST, WAIT_FOR_CODE, WAIT_FOR_INPUT};
 use crate::members::{ME, Member};
-use crate::wire::{self, Message, Taken, Unreadable};
+use crate::wire::{self, Message, Unreadable};
 use crate::world::World;
 
 /// What a message waits for.
@@ -26,7 +26,9 @@ pub(crate) enum Hold {
 #[derive(Default)]
 pub(crate) struct Inbox {
     messages: VecDeque<Message>,
-    /// `Tell`s that came before their marks, or before the end of the snapshot.
+    /// How many at the front are urgent ones that have passed the rest.
+    urgent: usize,
+    /// `Tell`s that came before the end of the first snapshot.
     early: VecDeque<Message>,
     /// What the first message waits for, and until when.
     held: Option<(Hold, Time)>,
@@ -42,6 +44,20 @@ pub(crate) struct Inbox {
 }
 
 impl Inbox {
+    pub(crate) fn len(&self) -> usize {
+        self.messages.len() + self.early.len()
+    }
+
+    fn push(&mut self, message: Message) {
+        if !matches!(message, Message::Tell { is_urgent: true, .. }) {
+            return self.messages.push_back(message);
+        } else if self.urgent == 0 {
+            self.held = None;
+        }
+        self.messages.insert(self.urgent, message);
+        self.urgent += 1;
+    }
+
     pub(crate) fn may_ask(&mut self, units: usize) -> bool {
         let is_new = self.asked_with.replace((units, self.missing)) != Some((units, self.missing));
         self.unanswered += u32::from(is_new);
@@ -55,16 +71,16 @@ impl Inbox {
 
 impl Member {
     fn is_early(&self, message: &Message) -> bool {
-        matches!(message, Message::Tell { number, .. } if *number > self.inputs || self.arriving.is_some())
+        self.is_arriving && matches!(message, Message::Tell { is_cast: false, .. })
     }
 }
 
 impl World {
     pub(crate) fn hear(&mut self, vm: &mut Vm, event: NetEvent) {
         match event {
-            NetEvent::Joined { peer, session, name } => self.joined(vm, peer, name, session),
+            NetEvent::Joined { peer, session, name } => self.joined(vm, peer, &name, session),
             NetEvent::Left { peer } => self.left(vm, peer),
-            NetEvent::Report(lines) => self.net_reported(lines),
+            NetEvent::Report(lines) => self.net_reported(vm, lines),
             NetEvent::Message { from, payload } => {
                 if let Some(from) =
                     self.member_of(Some(from)).filter(|&at| at != ME && self.members[at as usize].present)
@@ -94,47 +110,53 @@ impl World {
             }
         };
         self.follow_clock(vm, time);
-        for message in messages {
+        for (message, size) in messages {
+            self.count_traffic(&message, size, false);
+            let member = &mut self.members[from as usize];
+            member.is_greeted |= matches!(message, Message::Welcome { .. });
+            if matches!(message, Message::Whole(_) | Message::Commit(_)) {
+                member.heard = time;
+            }
             // Code is what others wait for, so it passes them.
             match message {
-                Message::Code { unit, answers } => {
-                    unit.into_iter().for_each(|unit| self.take_unit(vm, from, unit));
-                    let inbox = &mut self.members[from as usize].inbox;
-                    inbox.unanswered = inbox.unanswered.saturating_sub(answers.into());
-                }
+                _ if !member.is_greeted => {}
+                Message::Code { unit, edition, index } => self.take_unit(vm, from, unit, edition, index),
                 Message::WantCode { held, missing } => self.send_code(vm, from, &held, missing),
-                Message::Relic { chain } => self.take_relic(vm, chain),
-                message => self.members[from as usize].inbox.messages.push_back(message),
+                Message::CodeSent { relic } => {
+                    member.inbox.unanswered = member.inbox.unanswered.saturating_sub(1);
+                    relic.into_iter().for_each(|unit| self.take_relic(vm, unit));
+                }
+                message => member.inbox.push(message),
             }
         }
+        self.speakers.insert(from);
     }
 
     pub(crate) fn inbox_has_room(&self) -> bool {
         // What a held message waits for must be let in.
-        let waiting = |held: bool| {
-            let inboxes =
-                self.members.iter().map(|member| &member.inbox).filter(|inbox| inbox.held.is_some() == held);
-            inboxes.map(|inbox| inbox.messages.len()).sum::<usize>()
-        };
-        let early: usize = self.members.iter().map(|member| member.inbox.early.len()).sum();
-        waiting(false) < INBOX && waiting(true) + early < 16 * INBOX
+        let (mut free, mut held) = (0, 0);
+        for inbox in self.speakers.iter().map(|&at| &self.members[at as usize].inbox) {
+            held += inbox.early.len();
+            *if inbox.held.is_some() { &mut held } else { &mut free } += inbox.messages.len();
+        }
+        free < INBOX && held < 16 * INBOX
     }
 
     /// Takes a step's worth of messages, an equal share from each. Gives when to look again.
     pub(crate) fn serve_inboxes(&mut self, vm: &mut Vm) -> Time {
-        let busy = self.members.iter().filter(|member| !member.inbox.messages.is_empty()).count();
         let mut served = false;
-        for from in 0..self.members.len() as u32 {
-            let limit = self.tasks.spent + STEP_FUEL / busy.max(1) as i64;
-            while self.tasks.spent < limit && self.serve(vm, from) {
+        for at in 0..self.speakers.len() {
+            let limit = self.tasks.spent + STEP_FUEL / self.speakers.len() as i64;
+            while self.tasks.spent < limit && self.serve(vm, self.speakers[at]) {
                 served = true;
             }
         }
         self.tasks.hurry |= served;
-        let inboxes =
-            self.members.iter().map(|member| &member.inbox).filter(|inbox| !inbox.messages.is_empty());
+        self.speakers.retain(|&at| self.members[at as usize].inbox.len() > 0);
+        let inboxes = self.speakers.iter().map(|&at| &self.members[at as usize].inbox);
         // One sender's message may be what another's waits for.
         inboxes
+            .filter(|inbox| !inbox.messages.is_empty())
             .map(|inbox| inbox.held.filter(|_| !served).map_or(self.clock.now, |held| held.1))
             .min()
             .unwrap_or(NEVER)
@@ -154,6 +176,7 @@ impl World {
         let member = &mut self.members[from as usize];
         let Some(message) = member.inbox.messages.pop_front() else { return false };
         if member.is_early(&message) {
+            member.inbox.urgent = member.inbox.urgent.saturating_sub(1);
             member.inbox.early.push_back(message);
             return true;
         }
@@ -187,20 +210,30 @@ impl World {
             }
         }
         (member.inbox.held, member.inbox.gave_up) = (None, None);
+        member.inbox.urgent = member.inbox.urgent.saturating_sub(1);
         let due = member.inbox.early.iter().take_while(|tell| !member.is_early(tell)).count();
         let Inbox { messages, early, .. } = &mut member.inbox;
         early.drain(..due).rev().for_each(|tell| messages.push_front(tell));
         true
     }
 
-    /// Holds a commit from `owner` that answers an input which has not been dealt with here.
-    pub(crate) fn await_inputs(&mut self, owner: u32, taken: &[Taken]) -> Result<(), Hold> {
-        let Member { arriving: None, inbox, .. } = &self.members[owner as usize] else { return Ok(()) };
-        let gave_up = inbox.gave_up(Hold::Input);
-        for (_, member) in (0..).zip(&mut self.members).filter(|(at, it)| *at != owner && it.present) {
-            let Some(&(_, number)) = taken.iter().find(|taken| taken.0 == member.session) else { continue };
-            if number > member.inputs.max(member.overtaken) {
-                member.overtaken = if gave_up { number } else { return Err(Hold::Input) };
+    /// Holds a state of the copy `tag` that answers an input which has not been dealt with here.
+    pub(crate) fn await_inputs(&mut self, owner: u32, tag: u32, taken: &[Entry]) -> Result<(), Hold> {
+        let (shared, member) = (&self.frames[tag], &self.members[owner as usize]);
+        if member.is_arriving || shared.is_orphan {
+            return Ok(());
+        }
+        // For a while, senders may not know that the frame is held here.
+        let is_impatient = member.inbox.gave_up(Hold::Input) || self.clock.uptime() < shared.gained + SECOND;
+        for &(session, number) in
+            taken.iter().filter(|&&(session, number)| shared.taken.get(session) < number)
+        {
+            let mut senders = (0..).zip(&mut self.members);
+            if let Some((at, member)) = senders.find(|(_, it)| it.session == session && it.present)
+                && at != owner
+                && number > member.inputs.max(member.overtaken)
+            {
+                member.overtaken = if is_impatient { number } else { return Err(Hold::Input) };
             }
         }
         Ok(())
@@ -208,44 +241,57 @@ impl World {
 
     /// Does nothing if it must wait.
     fn dispatch(&mut self, vm: &mut Vm, from: u32, message: &Message) -> Result<(), Hold> {
-        match message {
-            Message::Welcome { inputs } => {
-                let member = &mut self.members[from as usize];
-                member.inputs = member.inputs.max(*inputs);
-                self.claim_plots();
+        let copy = |frame| self.frames.find(frame).filter(|&tag| self.frames[tag].is_copy());
+        match *message {
+            Message::Welcome { inputs } => self.take_welcome(vm, from, inputs),
+            Message::Wish(ref wish) => self.take_wish(from, wish),
+            Message::Served { serial } => self.take_served(vm, from, serial),
+            Message::Pause => self.send_to(from, &Message::Resume),
+            Message::Resume => self.resume_snapshot(from),
+
+            Message::Code { .. } | Message::WantCode { .. } | Message::CodeSent { .. } => {}
+            Message::Charter(ref charter) => _ = self.take_charter(vm, from, charter),
+            Message::Global { kingdom, edition, ref name, serial, ref value } => {
+                self.take_global(vm, from, (kingdom, edition), name, serial, value)?
             }
-            Message::Welcomed => self.welcomed(vm, from),
-            Message::Plot { name, origin, founded } => self.take_plot(vm, from, name, *origin, *founded),
-            Message::Global { kingdom, edition, name, serial, value } => {
-                self.take_global(vm, from, (*kingdom, *edition), name, *serial, value)?
+
+            Message::Input(ref input) => self.deliver(vm, from, input)?,
+            Message::Answer { frame, epoch, place, taken, has_gap } => {
+                self.take_answer(vm, from, frame, (epoch, place), (taken, has_gap))
             }
-            Message::Input(input) => self.deliver(vm, from, input)?,
-            Message::Glimpse(state) => self.take_state(vm, from, state, false)?,
-            Message::Commit(state) => self.take_state(vm, from, state, true)?,
-            Message::Destroyed { frame, taken } => self.take_destroyed(vm, from, *frame, taken)?,
-            Message::Check { frame, check } => {
-                if let Some(tag) = self.frames.find(*frame).filter(|&tag| self.frames[tag].is_copy_from(from))
-                {
-                    self.compare_replica(tag, *check, true);
+            Message::Nudge { frame, last } => self.take_nudge(from, frame, last),
+            Message::Withdrawn { frame, last } => {
+                if let Some(tag) = copy(frame) {
+                    self.withdraw(vm, tag, |input| input.from == from && input.number <= last);
                 }
             }
-            Message::Want { frame } => {
-                self.frames.find(*frame).into_iter().for_each(|tag| self.have_news(tag, News::Whole))
+            Message::Tell { frame, sender, ref method, ref args, is_cast, .. } => {
+                self.told(vm, from, (frame, is_cast), sender, method, args)?
             }
-            Message::Tell { frame, sender, method, args, .. } => {
-                self.told(vm, from, *frame, *sender, method, args)?
-            }
-            Message::Failed { text } => {
+            Message::Failed { ref text } => {
                 self.out.notice(format!("at {}: {text}", self.members[from as usize].name))
             }
-            Message::Mark { number } => {
-                let member = &mut self.members[from as usize];
-                member.inputs = member.inputs.max(*number);
+
+            Message::Whole(ref whole) => self.take_whole(vm, from, whole)?,
+            Message::Glimpse(ref delta) => self.take_delta(vm, from, delta, false)?,
+            Message::Commit(ref delta) => self.take_delta(vm, from, delta, true)?,
+            Message::Check { frame, check } => {
+                if let Some(tag) = copy(frame).filter(|&tag| self.frames[tag].owner == from) {
+                    self.compare_replica(tag, check, true);
+                }
             }
-            Message::Withdrawn { frame } => {
-                self.frames.find(*frame).into_iter().for_each(|tag| self.withdraw(vm, tag, from))
+            Message::Want { frame } => self.take_want(from, frame),
+            Message::Lapse { ref frames } => self.take_lapse(vm, from, frames),
+            Message::Destroyed { grave, ref taken } => self.take_destroyed(vm, from, grave, taken)?,
+
+            Message::Lost { peer, heard } => self.take_lost(from, peer, heard),
+            Message::Seek { owner, ref frames } => self.take_seek(vm, from, owner, frames),
+            Message::Passed { ref frames, to } => self.take_passed(vm, from, frames, to),
+            Message::Hand { ref whole, terms } => self.take_hand(vm, from, whole, terms)?,
+            Message::Holding { ref frames } => self.take_holding(vm, from, frames),
+            Message::Overruled { frame } => {
+                self.frames.revive(vm, frame).into_iter().for_each(|tag| self.note_loss(vm, tag))
             }
-            Message::Code { .. } | Message::WantCode { .. } | Message::Relic { .. } => {}
         }
         Ok(())
     }

@@ -1,5 +1,7 @@
 //! Kingdoms and their code. Source travels, and each peer compiles it for itself.
 
+mod charter;
+mod founding;
 mod travel;
 
 use std::ops::{Index, IndexMut};
@@ -8,12 +10,12 @@ use goal_lang::{
     Ask, Class, Code, Error, FastMap, Global, Host, Load, Loaded, Neighbours, OrderedMap, Space, Value, Vm,
 };
 use goal_low::{CodeRef, Datum, FrameId, KingdomId, PeerId, UnitId};
+use orbi_proc::Shelf;
 
 use crate::clock::Time;
-use crate::run::Run;
-use crate::schedule::Role;
-use crate::source::{Source, SourceFile};
-use crate::wire::{Link, LinkKind, Message, Unit, hash, kingdom_id, mix};
+use crate::source::SourceFile;
+use crate::view::Area;
+use crate::wire::{Link, LinkKind, Unit, hash, kingdom_id, mix};
 use crate::world::World;
 
 pub(crate) struct Kingdom {
@@ -22,26 +24,58 @@ pub(crate) struct Kingdom {
     /// Nobody, for the prelude.
     pub(crate) author: Option<PeerId>,
     pub(crate) space: Space,
+    /// This peer runs it, and from files.
+    pub(crate) is_home: bool,
+    pub(crate) has_files: bool,
+
     /// X and Z, once it has a place; and since when, if it claims a plot there.
     pub(crate) origin: Option<[f64; 2]>,
     pub(crate) founded: Option<Time>,
+    /// Its place was chosen or saved, so it does not follow its user's arrival.
+    is_fixed: bool,
+    bounds: Option<Area>,
+    pub(crate) era: u32,
+    is_unannounced: bool,
+    pub(crate) is_unsaved: bool,
+
+    /// Rises at each start of its author's.
     edition: u64,
-    /// How many units of that edition are compiled.
-    units: u32,
+    /// The units of that edition that are compiled.
+    chain: Vec<UnitId>,
     /// The serial of each top-level name's first value, and that value.
     values: OrderedMap<Global, (u64, Datum)>,
+    /// How many frames of each class its top level has spawned, and whether that has run to its end.
+    pub(crate) made: FastMap<Class, u64>,
+    pub(crate) is_built: bool,
+    /// Bytes received, and sent.
+    pub(crate) traffic: [u64; 2],
 }
 
+#[derive(Default)]
 pub(crate) struct Kingdoms {
     /// The prelude first, then this peer's own, then the others.
     all: Vec<Kingdom>,
-    /// The units of the present editions, each after those that it needs.
-    units: Vec<Unit>,
-    /// Those of other editions, whose functions may still stand in slots.
-    relics: Vec<Unit>,
+    positions: FastMap<KingdomId, u32>,
+    /// All that have been compiled, since their functions may stand in slots; and how many times one has been.
+    units: FastMap<UnitId, Unit>,
+    compiled: usize,
+    /// Those of the present editions, by kingdom and index, each after those that it needs.
+    order: Vec<(u32, u32)>,
     codes: FastMap<UnitId, Vec<Code>>,
     references: FastMap<Code, CodeRef>,
     last_serial: u64,
+    any_unannounced: bool,
+}
+
+impl Kingdom {
+    /// The part of the world that its Things have been in.
+    pub(crate) fn area(&self) -> Option<Area> {
+        self.bounds.map(|bounds| bounds.shifted(self.origin.unwrap_or_default()))
+    }
+
+    fn holding(&self) -> (KingdomId, u64, u32) {
+        (self.id, self.edition, self.chain.len() as u32)
+    }
 }
 
 /// The position of the kingdom that this peer's terminal declares in.
@@ -63,33 +97,46 @@ impl IndexMut<u32> for Kingdoms {
 
 impl Kingdoms {
     pub(crate) fn new(vm: &Vm) -> Self {
-        let mut kingdoms = Self {
-            all: Vec::new(),
-            units: Vec::new(),
-            relics: Vec::new(),
-            codes: FastMap::default(),
-            references: FastMap::default(),
-            last_serial: 0,
-        };
+        let mut kingdoms = Self::default();
         kingdoms.add(KingdomId(0), "prelude", None, Space::LIBRARY);
         kingdoms.register(UnitId(0), vm.codes().collect());
         kingdoms
     }
 
     fn add(&mut self, id: KingdomId, name: &str, author: Option<PeerId>, space: Space) -> u32 {
-        let values = OrderedMap::default();
+        self.positions.insert(id, self.all.len() as u32);
         self.all.push(Kingdom {
             id,
             name: name.into(),
             author,
             space,
+            is_home: false,
+            has_files: false,
             origin: None,
             founded: None,
+            is_fixed: false,
+            bounds: None,
+            era: 0,
+            is_unannounced: false,
+            is_unsaved: false,
             edition: 0,
-            units: 0,
-            values,
+            chain: Vec::new(),
+            values: OrderedMap::default(),
+            made: FastMap::default(),
+            is_built: false,
+            traffic: [0; 2],
         });
         self.all.len() as u32 - 1
+    }
+
+    fn begin_edition(&mut self, at: u32, edition: u64) {
+        let kingdom = &mut self[at];
+        (kingdom.edition, kingdom.chain, kingdom.values) = (edition, Vec::new(), OrderedMap::default());
+        self.order.retain(|unit| unit.0 != at);
+    }
+
+    pub(crate) fn has_unit(&self, unit: UnitId) -> bool {
+        self.codes.contains_key(&unit)
     }
 
     pub(crate) fn entry(&mut self, vm: &mut Vm, author: PeerId, name: &str) -> u32 {
@@ -107,7 +154,7 @@ impl Kingdoms {
     }
 
     pub(crate) fn find(&self, id: KingdomId) -> Option<u32> {
-        self.all.iter().position(|kingdom| kingdom.id == id).map(|at| at as u32)
+        self.positions.get(&id).copied()
     }
 
     /// `None` for the prelude.
@@ -123,10 +170,11 @@ impl Kingdoms {
         self.codes.get(&reference.unit)?.get(reference.index as usize).copied()
     }
 
-    /// The clock has leapt, so `author`'s kingdoms are younger than they seemed.
-    pub(crate) fn postpone(&mut self, author: PeerId, by: Time) {
-        let own = self.all.iter_mut().filter(|kingdom| kingdom.author == Some(author));
-        own.filter_map(|kingdom| kingdom.founded.as_mut()).filter(|at| **at > 0).for_each(|at| *at += by);
+    /// The clock has leapt, so this peer's kingdoms are younger than they seemed.
+    pub(crate) fn postpone(&mut self, by: Time) {
+        for kingdom in self.all.iter_mut().filter(|it| it.is_home && it.founded.is_some_and(|at| at > 0)) {
+            (kingdom.founded, kingdom.is_unsaved) = (kingdom.founded.map(|at| at.saturating_add(by)), true);
+        }
     }
 }
 
@@ -154,7 +202,7 @@ impl Neighbours for Surroundings<'_> {
             }
             _ => Vec::new(),
         };
-        let is_mine = |kingdom: &Kingdom| kingdom.author == Some(world.config.peer);
+        let is_mine = |kingdom: &Kingdom| kingdom.is_home;
         let is_attended = |kingdom: &Kingdom| {
             world.member_of(kingdom.author).is_some_and(|at| world.members[at as usize].present)
         };
@@ -207,12 +255,12 @@ impl World {
     }
 
     /// "ann's meadow".
-    fn title(&self, kingdom: u32) -> String {
+    pub(crate) fn title(&self, kingdom: u32) -> String {
         format!("{}'s {}", self.author_name(kingdom), self.kingdoms[kingdom].name)
     }
 
     pub(crate) fn own_kingdoms(&self) -> Vec<u32> {
-        self.kingdoms.iter().filter(|(_, it)| it.author == Some(self.config.peer)).map(|(at, _)| at).collect()
+        self.kingdoms.iter().filter(|(_, it)| it.is_home).map(|(at, _)| at).collect()
     }
 
     pub(crate) fn class_name(&self, vm: &Vm, class: Class) -> (KingdomId, String) {
@@ -224,33 +272,6 @@ impl World {
 
     pub(crate) fn find_class(&self, vm: &Vm, kingdom: KingdomId, name: &str) -> Option<Class> {
         vm.class_named(self.kingdoms[self.kingdoms.find(kingdom)?].space, name)
-    }
-
-    /// Compiles and places this peer's kingdoms, and queues their top levels. With none, it has an empty one.
-    pub(crate) fn found(&mut self, vm: &mut Vm, sources: &[Source]) -> Result<(), Vec<String>> {
-        let color = self.config.color;
-        if sources.is_empty() {
-            self.kingdoms.entry(vm, self.config.peer, &self.config.name);
-        }
-        for source in sources {
-            let kingdom = self.kingdoms.entry(vm, self.config.peer, &source.name);
-            if self.kingdoms[kingdom].units > 0 {
-                return Err(vec![
-                    Error::new(format!("two kingdoms are named {}: rename one", source.name)).render(color),
-                ]);
-            }
-            let compiled = self.compile(vm, kingdom, source.files.clone(), false);
-            let main = compiled
-                .map_err(|errors| errors.iter().map(|error| error.render(color)).collect::<Vec<_>>())?;
-            self.settle(vm, kingdom);
-            // The same seed at each start gives what the top level makes the same identities.
-            let run = Run { seed: self.kingdoms[kingdom].id.0, ..self.own_run(kingdom) };
-            let id = vm.start_code(main, Value::NIL, &[]).map_err(|error| vec![error.render(color)])?;
-            let ticket = self.tasks.add(vm, id, run, Role::TopLevel);
-            self.tasks.queue(ticket);
-            self.prompt.await_top_level(ticket);
-        }
-        Ok(())
     }
 
     /// Compiles source of this peer's own and, if others may need it, publishes it. Gives its top level.
@@ -269,21 +290,15 @@ impl World {
         if !loaded.is_lasting && typed {
             return Ok(main);
         }
-        let Kingdom { id, ref name, units: index, .. } = self.kingdoms[kingdom];
-        let unit = Unit {
-            author: self.config.peer,
-            kingdom: name.clone(),
-            edition: self.config.session,
-            index,
-            typed,
-            files,
-            links,
-        };
-        if self.audience > 0 {
-            self.send_all(&Message::Code { unit: Some(unit.clone()), answers: false });
-        }
-        let objects = std::mem::take(&mut loaded.objects);
+        let Kingdom { id, ref name, ref chain, .. } = self.kingdoms[kingdom];
+        let (unit, index) =
+            (Unit { author: self.config.peer, kingdom: name.clone(), typed, files, links }, chain.len());
+        let (objects, reshaped) = (std::mem::take(&mut loaded.objects), std::mem::take(&mut loaded.reshaped));
         self.install(vm, kingdom, unit, loaded);
+        if self.audience > 0 {
+            self.send_all(&self.code_message(kingdom, index as u32));
+        }
+        self.reshaped(vm, reshaped);
         for global in objects {
             if let Some(frame) =
                 vm.get(global).and_then(Value::as_frame).filter(|&frame| vm.tag(frame).is_none())
@@ -297,9 +312,19 @@ impl World {
     }
 
     fn install(&mut self, vm: &mut Vm, kingdom: u32, unit: Unit, loaded: Loaded) {
-        (self.kingdoms[kingdom].edition, self.kingdoms[kingdom].units) = (unit.edition, unit.index + 1);
-        self.kingdoms.register(unit.id(), loaded.codes);
-        self.kingdoms.units.push(unit);
+        let id = self.register(unit, loaded.codes);
+        self.kingdoms.order.push((kingdom, self.kingdoms[kingdom].chain.len() as u32));
+        self.kingdoms[kingdom].chain.push(id);
+        self.kingdoms[kingdom].is_unsaved = true;
         self.reshaped(vm, loaded.reshaped);
+    }
+
+    fn register(&mut self, unit: Unit, codes: Vec<Code>) -> UnitId {
+        let id = unit.id();
+        self.save(Shelf::Code, id.0, &unit);
+        self.kingdoms.register(id, codes);
+        self.kingdoms.units.insert(id, unit);
+        self.kingdoms.compiled += 1;
+        id
     }
 }

@@ -8,27 +8,38 @@ mod builtins;
 mod clock;
 mod components;
 mod copy;
+mod errands;
 mod exec;
 mod forward;
 mod frames;
+mod history;
 mod inbox;
 mod kingdom;
+mod life;
 mod limits;
 mod members;
 mod outbox;
+mod overlay;
+mod owners;
 mod pack;
-mod plot;
 mod publish;
 mod reference;
 mod relations;
+mod remake;
 mod rules;
 mod run;
+mod save;
 mod scene;
 mod schedule;
 mod send;
 mod solids;
 mod source;
+mod state;
+mod tell;
 mod terminal;
+mod timers;
+mod traffic;
+mod view;
 mod wire;
 mod words;
 mod world;
@@ -42,6 +53,7 @@ use orbi_proc::{Core, Input, Post, Records};
 pub use reference::reference;
 pub use source::{Source, SourceFile, check};
 
+use crate::save::Saved;
 use crate::world::World;
 
 pub struct Config {
@@ -62,6 +74,8 @@ pub struct Config {
     pub saves: bool,
     /// Whether scripts are off.
     pub safe: bool,
+    /// Whether the user has set the save aside, so that what others have kept of this peer's kingdoms goes too.
+    pub fresh: bool,
     /// Seconds since 1970, at the start.
     pub started: u64,
 }
@@ -81,9 +95,10 @@ pub struct Kernel {
 
 impl Kernel {
     /// Compiles this peer's kingdoms. Their top levels run from the first step on.
-    pub fn new(config: Config, kingdoms: Vec<Source>, _saved: Records) -> Result<Self, StartError> {
+    pub fn new(config: Config, kingdoms: Vec<Source>, saved: Records) -> Result<Self, StartError> {
+        let saved = Saved::read(saved).map_err(StartError::Save)?;
         let (mut vm, mut world) = World::boot(config);
-        world.found(&mut vm, &kingdoms).map_err(StartError::Code)?;
+        world.found(&mut vm, &kingdoms, saved).map_err(StartError::Code)?;
         Ok(Self { vm, world })
     }
 }
@@ -121,6 +136,7 @@ impl Core for Kernel {
         self.world.quitting
             && !self.world.prompt.awaits_top_level()
             && self.world.is_published()
+            && self.world.is_saved()
             && self.world.scene.is_posted()
             && self.world.out.is_empty()
     }

@@ -39,11 +39,76 @@ pub(crate) const MAX_SHARED_DEPTH: usize = 128;
 pub(crate) const MAX_KINGDOM_SOURCE: usize = 32 << 20;
 pub(crate) const MAX_KINGDOM_FILES: usize = 1_000;
 
-/// Shared frames that a peer knows of: under 2 GiB of plain Things, so a loop that spawns ends before memory does.
+/// Shared frames that a peer knows of: about 2 GiB of plain Things, so a loop that spawns ends before memory does.
 pub(crate) const MAX_SHARED_FRAMES: usize = 1 << 22;
 
-/// Destroyed frames whose identities are remembered, so that late news of them is ignored.
-pub(crate) const TOMBSTONES: usize = 16_384;
+/// Destroyed frames that are remembered because somebody who is away may bring them back; and the others,
+/// which are remembered until no news of them can be on its way.
+pub(crate) const LASTING_GRAVES: usize = 65_536;
+pub(crate) const RECENT_GRAVES: usize = 16_384;
+pub(crate) const GRAVE_LIFE: Time = 10 * SECOND;
+
+/// Senders and actors that a frame's history names: all the members that a world may have. Beyond the
+/// second number, it forgets senders that have left.
+pub(crate) const MAX_LEDGER: usize = 1_024;
+pub(crate) const PAST_SENDERS: usize = 64;
+
+/// Sends within sends that are remembered, so that an heir which repeats the outer one does not double them.
+pub(crate) const MAX_CAUSES: usize = 16_384;
+
+/// How long an input waits for an answer before its owner is asked, and before its sender is told that it failed.
+pub(crate) const NUDGE: Time = SECOND / 2;
+pub(crate) const GIVE_UP: Time = 10 * SECOND;
+
+/// How long a copy with no owner waits for one to speak before it asks, and between two questions.
+pub(crate) const SEEK: Time = SECOND / 2;
+
+/// How long a member's word counts that it does not see a peer. It repeats it when asked.
+pub(crate) const MOURNING: Time = 3 * SECOND;
+
+/// How long a holder leaves a frame to those before it in line, and how much longer for each of them.
+pub(crate) const HEIR_WAIT: [Time; 2] = [SECOND, SECOND / 10];
+
+/// How long after its start a peer's frames count as fresh out of its save, and so yield to an heir's.
+pub(crate) const RETURNING: Time = 10 * SECOND;
+
+/// A copy with more unanswered inputs than this works its predictions out again only this often.
+pub(crate) const EAGER_REPLAY: usize = 16;
+pub(crate) const LAZY_REPLAY: Time = SECOND / 20;
+
+/// Bytes of a slot's value from which a commit sends only what has changed in it.
+pub(crate) const LARGE_VALUE: usize = 512;
+
+/// Metres along the smallest cell, the level of the largest, and how far a frame may lean out of its own.
+pub(crate) const CELL: f64 = 32.0;
+pub(crate) const TOP_LEVEL: u8 = 8;
+pub(crate) const CELL_SLACK: f64 = 2.0;
+
+/// Metres that a peer holds beyond its radius: what sticks out of a small cell, and a little for walking.
+pub(crate) const VIEW_MARGIN: f64 = 16.0;
+
+/// How long a peer goes on holding a cell that its last frame has left.
+pub(crate) const SITE_LINGER: Time = 3 * SECOND;
+
+/// Cells, kingdoms and groups that one member may want beside its view.
+pub(crate) const MAX_TOPICS: usize = 1 << 20;
+
+/// Audiences that are kept worked out.
+pub(crate) const MAX_ROUTES: usize = 4_096;
+
+/// Frames that a member is sent before the next has its turn, and bytes after which it must acknowledge them.
+/// Live updates wait behind two such stretches at most.
+pub(crate) const SNAPSHOT_BATCH: usize = 64;
+pub(crate) const SNAPSHOT_STRETCH: usize = 64 << 10;
+
+/// How often changes are saved. With the store's own time, that loses under a second.
+pub(crate) const SAVE_PERIOD: Time = SECOND * 2 / 5;
+
+/// How long a frame stays in the save after it has been handed on, while its new owner saves it.
+pub(crate) const SAVE_OVERLAP: Time = 3 * SECOND;
+
+/// The longest that a peer keeps its clock to itself, so that idle ones do not drift apart.
+pub(crate) const CLOCK_WORD: Time = 10 * SECOND;
 
 /// How long a predicted frame waits for its owner to make the real one.
 pub(crate) const LIKENESS_LIFE: Time = 10 * SECOND;

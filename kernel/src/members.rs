@@ -1,14 +1,14 @@
-//! Who is in the world, and the snapshot that each newcomer gets of what this peer owns.
+//! Who is in the world, how a meeting begins and ends, and the clock that all keep.
 
-use std::collections::VecDeque;
-
-use goal_lang::{Frame, OrderedMap, Value, Vm};
+use goal_lang::{Frame, Value, Vm};
 use goal_low::{FrameId, PeerId};
+use orbi_proc::{Audience, Priority, Quality, Route};
 
-use crate::clock::{Time, tick_of};
-use crate::frames::{News, Shared, Standing};
+use crate::clock::{NEVER, Time, tick_of};
+use crate::frames::{News, Standing};
 use crate::inbox::Inbox;
-use crate::limits::LEAP;
+use crate::limits::{CLOCK_WORD, LEAP};
+use crate::view::{Interest, Snapshot};
 use crate::wire::{Message, hash};
 use crate::world::World;
 
@@ -17,28 +17,54 @@ pub(crate) const ME: u32 = 0;
 
 pub(crate) struct Member {
     pub(crate) id: PeerId,
+    /// Its id in short, as frames' histories have it.
+    pub(crate) mark: u64,
     pub(crate) name: String,
     pub(crate) session: u64,
     /// Its `Peer`, as scripts see it.
     pub(crate) frame: Frame,
     pub(crate) present: bool,
+    /// Its `Welcome` has come. What came before that was meant for an earlier meeting.
+    pub(crate) is_greeted: bool,
+    /// Its first snapshot is not all here; and the last of this peer's wishes that it has served.
+    pub(crate) is_arriving: bool,
+    pub(crate) served: u64,
+    /// Its clock, in the last state that it sent reliably.
+    pub(crate) heard: Time,
     /// The last of its inputs that this peer has dealt with, or that came before they met.
     pub(crate) inputs: u64,
     /// The last of them whose commit was applied here without waiting any longer for it.
     pub(crate) overtaken: u64,
     pub(crate) inbox: Inbox,
-    /// It has said where its kingdoms lie since it heard this peer's clock.
-    pub(crate) has_claimed: bool,
-    /// While its snapshot arrives: the versions that it has sent of frames that were not here yet.
-    pub(crate) arriving: Option<OrderedMap<FrameId, u64>>,
-    /// While this peer's snapshot goes to it: the frames left to send.
-    unsent: Option<VecDeque<u32>>,
+    pub(crate) interest: Interest,
+    pub(crate) snapshot: Snapshot,
+}
+
+impl Member {
+    fn absent(id: PeerId, name: String, frame: Frame) -> Self {
+        Self {
+            id,
+            mark: hash(&id.0),
+            name,
+            session: 0,
+            frame,
+            present: false,
+            is_greeted: false,
+            is_arriving: false,
+            served: 0,
+            heard: 0,
+            inputs: 0,
+            overtaken: 0,
+            inbox: Inbox::default(),
+            interest: Interest::default(),
+            snapshot: Snapshot::default(),
+        }
+    }
 }
 
 impl World {
     pub(crate) fn member_of(&self, id: Option<PeerId>) -> Option<u32> {
-        let id = id?;
-        self.members.iter().position(|member| member.id == id).map(|at| at as u32)
+        self.positions.get(&id?).copied()
     }
 
     pub(crate) fn avatar(&self, vm: &Vm) -> Option<Frame> {
@@ -46,60 +72,77 @@ impl World {
         vm.slots(me).get(vm.frame_layout(me).slot(vm.known_symbol("avatar")?)?)?.as_frame()
     }
 
-    /// Makes a peer a member, with a `Peer` that has its name before its own state comes.
-    pub(crate) fn meet(&mut self, vm: &mut Vm, id: PeerId, name: String, session: u64) -> Option<u32> {
-        let at = self.member_of(Some(id)).unwrap_or(self.members.len() as u32);
-        let tag = self.frames.entry(vm, FrameId(hash(&id.0))).ok()?;
-        let frame = self.frames[tag].frame;
-        if !vm.is_alive(frame) {
-            vm.embody(frame, self.prelude.peer);
-            for (slot, value) in [("name", Value::from(name.as_str())), ("id", id.to_string().into())] {
-                let slot = vm.symbol(slot);
-                vm.poke(frame, vm.frame_layout(frame).slot(slot)?, value);
-            }
+    /// The position of a peer, who need not be present. It gets a `Peer` before its own state comes.
+    pub(crate) fn acquaint(&mut self, vm: &mut Vm, id: PeerId) -> Option<u32> {
+        if let Some(at) = self.member_of(Some(id)) {
+            return Some(at);
         }
-        let member = Member {
-            id,
-            name,
-            session,
-            frame,
-            present: true,
-            inputs: 0,
-            overtaken: 0,
-            inbox: Inbox::default(),
-            has_claimed: false,
-            arriving: None,
-            unsent: None,
-        };
-        match self.members.get_mut(at as usize) {
-            Some(known) => *known = member,
-            None => self.members.push(member),
+        let (at, tag) = (self.members.len() as u32, self.entry(vm, FrameId(hash(&id.0))).ok()?);
+        if self.frames[tag].standing != Standing::Unknown {
+            self.release(vm, tag, false);
         }
-        if at == ME {
-            self.frames[tag].standing = Standing::Held;
-            self.make_own(vm, tag);
-        } else if self.frames[tag].standing != Standing::Held {
-            (self.frames[tag].standing, self.frames[tag].owner) = (Standing::Held, at);
-        }
+        let shared = &mut self.frames[tag];
+        (shared.standing, shared.owner, shared.kingdom, shared.rank) = (Standing::Held, at, 0, 0);
+        shared.is_personal = true;
+        vm.embody(shared.frame, self.prelude.peer);
+        self.members.push(Member::absent(id, String::new(), shared.frame));
+        self.positions.insert(id, at);
+        self.rename(vm, at, "somebody");
         Some(at)
     }
 
-    pub(crate) fn joined(&mut self, vm: &mut Vm, id: PeerId, name: String, session: u64) {
+    pub(crate) fn rename(&mut self, vm: &mut Vm, at: u32, name: &str) {
+        let member = &mut self.members[at as usize];
+        member.name = name.into();
+        for (slot, value) in [("name", Value::from(name)), ("id", member.id.to_string().into())] {
+            let slot = vm.symbol(slot);
+            if let Some(at) = vm.living(member.frame).ok().and_then(|layout| layout.slot(slot)) {
+                vm.poke(member.frame, at, value);
+            }
+        }
+    }
+
+    pub(crate) fn meet(&mut self, vm: &mut Vm, id: PeerId, name: &str, session: u64) -> Option<u32> {
+        let at = self.acquaint(vm, id)?;
+        self.rename(vm, at, name);
+        let member = &mut self.members[at as usize];
+        *member = Member {
+            session,
+            present: true,
+            is_arriving: at != ME,
+            ..Member::absent(id, name.into(), member.frame)
+        };
+        Some(at)
+    }
+
+    pub(crate) fn joined(&mut self, vm: &mut Vm, id: PeerId, name: &str, session: u64) {
         self.left(vm, id);
         let Some(member) = (id != self.config.peer).then(|| self.meet(vm, id, name, session)).flatten()
         else {
             return;
         };
-        self.out.notice(format!("{} is here", self.members[member as usize].name));
+        self.out.notice(format!("{name} is here"));
         self.audience += 1;
-        // What is still held from an earlier meeting gives way to the snapshot.
-        for tag in self.frames.tags(|shared| shared.owner == member) {
-            self.frames[tag].version = 0;
-        }
-        self.members[member as usize].arriving = Some(OrderedMap::default());
-        self.members[member as usize].unsent = Some(self.frames.tags(Shared::is_mine).into());
+        self.sites.forget_routes();
+        self.follow_view(vm);
         self.send_to(member, &Message::Welcome { inputs: self.members[ME as usize].inputs });
         self.introduce_kingdoms(vm, member);
+        self.send_to(member, &self.whole_wish());
+    }
+
+    pub(crate) fn take_welcome(&mut self, vm: &mut Vm, from: u32, inputs: u64) {
+        let member = &mut self.members[from as usize];
+        member.inputs = member.inputs.max(inputs);
+        self.orphan_copies(vm, from);
+        self.claim_plots();
+    }
+
+    pub(crate) fn take_served(&mut self, vm: &mut Vm, from: u32, serial: u64) {
+        let member = &mut self.members[from as usize];
+        member.served = serial;
+        if std::mem::take(&mut member.is_arriving) {
+            self.follow_peers(vm);
+        }
     }
 
     pub(crate) fn left(&mut self, vm: &mut Vm, id: PeerId) {
@@ -109,66 +152,36 @@ impl World {
         };
         self.drain_inbox(vm, at);
         let member = &mut self.members[at as usize];
-        (member.present, member.arriving, member.unsent) = (false, None, None);
+        *member = Member {
+            session: member.session,
+            heard: member.heard,
+            ..Member::absent(id, member.name.clone(), member.frame)
+        };
         self.out.notice(format!("{} has left", member.name));
         self.audience -= 1;
-        self.withdraw_inputs(vm, at);
-        self.follow_peers(vm);
-        for frame in self.frames.instances(|class| vm.inherits(class, self.prelude.avatar)) {
-            if let Some(tag) = vm.tag(frame).filter(|&tag| self.frames[tag].is_copy_from(at)) {
-                self.release(vm, tag, false);
+        self.departures = self.departures.checked_add(1).unwrap_or(2);
+        self.review_sites(at);
+        self.keep_recent_graves();
+        // What it sent to its own frames is left for their heir.
+        for tag in self.frames.overlaid.clone() {
+            if self.frames[tag].owner != at {
+                self.withdraw(vm, tag, |input| input.from == at);
             }
-        }
-    }
-
-    /// Sends one more frame to each newcomer. False if none is waiting.
-    pub(crate) fn stream_snapshots(&mut self, vm: &Vm) -> bool {
-        let mut any = false;
-        for member in 0..self.members.len() as u32 {
-            let Some(unsent) = &mut self.members[member as usize].unsent else { continue };
-            any = true;
-            self.tasks.spent += 200;
-            match unsent.pop_front() {
-                Some(tag) if self.frames[tag].is_mine() => {
-                    self.send_to(member, &Message::Commit(self.state(vm, tag, true)))
-                }
-                Some(_) => {}
-                None => {
-                    self.members[member as usize].unsent = None;
-                    self.send_to(member, &Message::Welcomed);
-                }
-            }
-        }
-        any
-    }
-
-    /// A commit could not be applied. During a snapshot the frame may yet come new enough.
-    pub(crate) fn miss(&mut self, owner: u32, frame: FrameId, version: u64) {
-        match &mut self.members[owner as usize].arriving {
-            Some(missed) => drop(missed.insert(frame, version)),
-            None => self.send_to(owner, &Message::Want { frame }),
-        }
-    }
-
-    pub(crate) fn welcomed(&mut self, vm: &mut Vm, owner: u32) {
-        let Some(missed) = self.members[owner as usize].arriving.take() else { return };
-        for tag in self.frames.tags(|shared| shared.is_copy_from(owner) && shared.version == 0) {
-            self.release(vm, tag, false);
         }
         self.follow_peers(vm);
-        for (frame, version) in missed {
-            if self.frames.find(frame).is_none_or(|tag| self.frames[tag].version < version) {
-                self.send_to(owner, &Message::Want { frame });
-            }
-        }
+        self.orphan_copies(vm, at);
+        self.send_all(&self.mourn(at));
     }
 
     /// The world's clock is the furthest that any member's has come.
     pub(crate) fn follow_clock(&mut self, vm: &Vm, time: Time) {
         let behind = time.saturating_sub(self.clock.now);
+        if behind == 0 {
+            return;
+        }
         self.clock.advance(behind);
-        if self.members.iter().any(|member| member.arriving.is_some()) {
-            self.kingdoms.postpone(self.config.peer, behind);
+        if self.members.iter().any(|member| member.is_arriving) {
+            self.kingdoms.postpone(behind);
         }
         if behind <= LEAP {
             return;
@@ -180,9 +193,23 @@ impl World {
             let shared = &mut self.frames[tag];
             (shared.born, shared.beat) = (shared.born + leap, shared.beat + leap);
             self.follow_mode(vm, tag);
-            if !vm.frame_layout(self.frames[tag].frame).behaviours.is_empty() {
+            if !vm.frame_layout(self.frames[tag].frame).behaviours.is_empty() || self.has_timers(vm, tag) {
                 self.have_news(tag, News::Whole);
+                self.touch(tag);
             }
         }
+    }
+
+    /// Lets all hear this peer's clock now and then. Gives the uptime of the next time.
+    pub(crate) fn tell_time(&mut self) -> Time {
+        if self.audience == 0 {
+            return NEVER;
+        } else if self.clock_due <= self.clock.uptime() {
+            self.clock_due = self.clock.uptime() + CLOCK_WORD;
+            let route =
+                Route { to: Audience::World, quality: Quality::Unreliable, priority: Priority::Normal };
+            self.out.send(route, &[], self.clock.now);
+        }
+        self.clock_due
     }
 }

@@ -3,8 +3,7 @@
 use std::collections::VecDeque;
 
 use orbi_proc::{
-    Audience, Closure, Display, MAILBOX_SIZE, MAX_UNRELIABLE, Module, Net, Post, Priority, Quality, Route,
-    Term,
+    Closure, Display, Key, MAILBOX_SIZE, MAX_UNRELIABLE, Module, Net, Post, Priority, Quality, Route, Term,
 };
 
 use crate::clock::Time;
@@ -36,10 +35,11 @@ pub(crate) struct Outbox {
     sayings: Vec<Say>,
     said_bytes: usize,
     dropped_lines: usize,
-    /// Payloads that more messages may join, and those that are closed.
-    open: Vec<(Audience, Quality, Vec<u8>)>,
-    sealed: VecDeque<(Audience, Quality, Vec<u8>)>,
-    net_bytes: usize,
+    /// Payloads that more messages may join. By `Priority`: those that are closed, and the bytes of both.
+    open: Vec<(Route, Vec<u8>)>,
+    sealed: [VecDeque<(Route, Vec<u8>)>; 3],
+    net_bytes: [usize; 3],
+    batches: VecDeque<Vec<(Key, Option<Vec<u8>>)>>,
     wants_report: bool,
     picture: Option<Closure<dyn Display>>,
 }
@@ -84,58 +84,69 @@ impl Outbox {
         self.wants_report = true;
     }
 
-    /// Adds an encoded message to a payload. False if it is too large to go unreliably.
-    pub(crate) fn send(&mut self, to: Audience, quality: Quality, message: &[u8], now: Time) -> bool {
-        let room = if quality == Quality::Ordered { PAYLOAD } else { MAX_UNRELIABLE };
-        if quality == Quality::Unreliable && HEADER + message.len() > room {
+    /// Adds an encoded message to a payload. False if it is too large for its quality.
+    pub(crate) fn send(&mut self, route: Route, message: &[u8], now: Time) -> bool {
+        let is_small = matches!(route.quality, Quality::Unreliable | Quality::Latest(_));
+        let (room, lane) = (if is_small { MAX_UNRELIABLE } else { PAYLOAD }, route.priority as usize);
+        if is_small && HEADER + message.len() > room {
             return false;
-        }
-        if quality == Quality::Unreliable && self.is_net_congested() {
+        } else if route.quality == Quality::Unreliable && self.net_bytes[lane] > NET_BACKLOG[0] {
             return true;
         }
-        let mut at = self.open.iter().position(|open| open.0 == to && open.1 == quality);
-        // What one peer is told follows what all were told before, and precedes what they are told after.
-        let is_out_of_turn = |at: usize| {
-            quality == Quality::Ordered
-                && self.open[at + 1..]
-                    .iter()
-                    .any(|it| it.1 == quality && (to == Audience::World || it.0 == Audience::World))
+        // Ordered messages keep their order whoever they are for, so one such payload is open at a time.
+        let is_rival = |open: &Route| {
+            (open.quality, open.priority) == (route.quality, route.priority)
+                && (route.quality == Quality::Ordered || open.to == route.to)
         };
-        if let Some(full) =
-            at.take_if(|at| self.open[*at].2.len() + message.len() > room || is_out_of_turn(*at))
+        let mut at = self.open.iter().rposition(|open| is_rival(&open.0));
+        if let Some(last) =
+            at.take_if(|&mut at| self.open[at].0 != route || self.open[at].1.len() + message.len() > room)
         {
-            match quality {
-                Quality::Ordered => self.seal(now),
-                _ => self.sealed.push_back(self.open.remove(full)),
-            }
+            let payload = self.open.remove(last);
+            self.sealed[lane].push_back(payload);
         }
         let at = at.unwrap_or_else(|| {
-            self.open.push((to, quality, wire::header(now).collect()));
-            self.net_bytes += HEADER;
+            self.open.push((route.clone(), wire::header(now).collect()));
+            self.net_bytes[lane] += HEADER;
             self.open.len() - 1
         });
-        self.open[at].2.extend(message);
-        self.net_bytes += message.len();
+        let payload = &mut self.open[at].1;
+        if matches!(route.quality, Quality::Latest(_)) {
+            self.net_bytes[lane] -= payload.drain(HEADER..).len();
+        }
+        payload.extend(message);
+        self.net_bytes[lane] += message.len();
         true
     }
 
     pub(crate) fn seal(&mut self, now: Time) {
-        for (to, quality, mut payload) in self.open.drain(..) {
+        // A glimpse builds on the commits before it.
+        self.open.sort_by_key(|(route, _)| route.quality != Quality::Ordered);
+        for (route, mut payload) in self.open.drain(..) {
             payload.splice(..HEADER, wire::header(now));
-            self.sealed.push_back((to, quality, payload));
+            self.sealed[route.priority as usize].push_back((route, payload));
         }
     }
 
-    pub(crate) fn net_backlog(&self) -> usize {
-        self.net_bytes
+    pub(crate) fn backlog(&self, priority: Priority) -> usize {
+        self.net_bytes[priority as usize]
     }
 
+    /// Whether frames' states must wait.
     pub(crate) fn is_net_congested(&self) -> bool {
-        self.net_bytes > NET_BACKLOG[0]
+        self.backlog(Priority::Normal) > NET_BACKLOG[0]
     }
 
     pub(crate) fn is_congested(&self) -> bool {
-        self.is_net_congested() || self.said_bytes > TERM_BACKLOG[0]
+        self.net_bytes.iter().any(|&bytes| bytes > NET_BACKLOG[0]) || self.said_bytes > TERM_BACKLOG[0]
+    }
+
+    pub(crate) fn is_storing(&self) -> bool {
+        !self.batches.is_empty() || self.unacknowledged[Module::Store as usize] > 0
+    }
+
+    pub(crate) fn store(&mut self, batch: Vec<(Key, Option<Vec<u8>>)>) {
+        self.batches.push_back(batch);
     }
 
     pub(crate) fn can_draw(&self) -> bool {
@@ -152,15 +163,24 @@ impl Outbox {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.sayings.is_empty() && self.open.is_empty() && self.sealed.is_empty() && self.picture.is_none()
+        self.sayings.is_empty()
+            && self.net_bytes == [0; 3]
+            && self.picture.is_none()
+            && self.batches.is_empty()
     }
 
     pub(crate) fn poll(&mut self) -> Option<Post> {
         let [term, net, ..] = self.unacknowledged;
-        let (module, post) = if net < MAILBOX_SIZE && (!self.sealed.is_empty() || self.wants_report) {
-            (Module::Net, Post::Net(self.transmission()))
+        // The mailbox keeps its order, so the less urgent leave room in it.
+        let lane = (0..3).rev().find(|&lane| {
+            !self.sealed[lane].is_empty() && net < [IN_FLIGHT, MAILBOX_SIZE / 2, MAILBOX_SIZE][lane]
+        });
+        let (module, post) = if lane.is_some() || self.wants_report && net < MAILBOX_SIZE {
+            (Module::Net, Post::Net(self.transmission(lane)))
         } else if term < IN_FLIGHT && !self.sayings.is_empty() {
             (Module::Term, Post::Term(self.speech()))
+        } else if let Some(batch) = self.batches.pop_front() {
+            (Module::Store, Post::Store(Box::new(move |store| store.write(batch))))
         } else {
             (Module::Display, Post::Display(self.picture.take()?))
         };
@@ -168,20 +188,18 @@ impl Outbox {
         Some(post)
     }
 
-    fn transmission(&mut self) -> Closure<dyn Net> {
-        let mut size = 0;
-        let fits = |payload: &&(_, _, Vec<u8>)| {
-            size += payload.2.len();
-            size - payload.2.len() < 8 * PAYLOAD
-        };
-        let count = self.sealed.iter().take_while(fits).count();
-        let payloads: Vec<_> = self.sealed.drain(..count).collect();
-        self.net_bytes -= payloads.iter().map(|payload| payload.2.len()).sum::<usize>();
+    fn transmission(&mut self, lane: Option<usize>) -> Closure<dyn Net> {
+        let (mut payloads, mut size) = (Vec::new(), 0);
+        while let Some((lane, payload)) =
+            lane.and_then(|lane| Some((lane, self.sealed[lane].pop_front_if(|_| size < 8 * PAYLOAD)?)))
+        {
+            size += payload.1.len();
+            self.net_bytes[lane] -= payload.1.len();
+            payloads.push(payload);
+        }
         let report = std::mem::take(&mut self.wants_report);
         Box::new(move |net| {
-            payloads.into_iter().for_each(|(to, quality, payload)| {
-                net.send(Route { to, quality, priority: Priority::Normal }, payload)
-            });
+            payloads.into_iter().for_each(|(route, payload)| net.send(route, payload));
             if report {
                 net.report();
             }

@@ -6,11 +6,15 @@ use goal_low::{Datum, FrameId, MAX_DEPTH};
 use crate::frames::Standing;
 use crate::inbox::Hold;
 use crate::limits::{MAX_SHARED, MAX_SHARED_DEPTH};
+use crate::members::ME;
 use crate::wire::hash;
 use crate::world::World;
 
 /// Stands for a frame that was destroyed so long ago that its identity is forgotten.
 const FORGOTTEN: FrameId = FrameId(0);
+
+/// Room for the list that a send's arguments stand in.
+const ARGUMENTS: usize = 1_024;
 
 pub(crate) enum Unshareable {
     Plain(Frame),
@@ -63,6 +67,11 @@ impl World {
         outcome.map(|()| size)
     }
 
+    /// Whether it takes more than `bytes`, found without looking at more.
+    pub(crate) fn is_larger(&self, vm: &Vm, value: &Value, bytes: usize) -> bool {
+        self.add_size(vm, value, &mut (MAX_SHARED + ARGUMENTS - bytes), MAX_SHARED_DEPTH).is_err()
+    }
+
     fn add_size(&self, vm: &Vm, value: &Value, size: &mut usize, depth: usize) -> Result<(), Unshareable> {
         let mut add = |part| self.add_size(vm, part, size, depth.checked_sub(1).ok_or(Unshareable::TooDeep)?);
         let own = match value.view() {
@@ -80,8 +89,7 @@ impl World {
             View::Number(_) | View::Class(_) | View::Builtin(_) => 8,
         };
         *size += own;
-        // With room for the list that a send's arguments stand in.
-        if *size > MAX_SHARED + 1_024 { Err(Unshareable::TooLarge) } else { Ok(()) }
+        if *size > MAX_SHARED + ARGUMENTS { Err(Unshareable::TooLarge) } else { Ok(()) }
     }
 
     /// What is past the limits, or is a plain frame, comes out as `nil`: measure first where that matters.
@@ -146,7 +154,7 @@ impl World {
                 return Ok(map.into());
             }
             Datum::Frame(id) => {
-                return Ok(self.frames.entry(vm, *id).ok().map(|tag| self.frames[tag].frame).into());
+                return Ok(self.entry(vm, *id).ok().map(|tag| self.frames[tag].frame).into());
             }
             Datum::Builtin(name) => {
                 let builtin =
@@ -164,6 +172,7 @@ impl World {
                 found.map(|code| Value::function(code, captures.into()))
             }
         };
-        code.or(self.members[from as usize].inbox.gave_up(Hold::Code).then_some(Value::NIL)).ok_or(Hold::Code)
+        let is_hopeless = from == ME || self.members[from as usize].inbox.gave_up(Hold::Code);
+        code.or(is_hopeless.then_some(Value::NIL)).ok_or(Hold::Code)
     }
 }

@@ -6,13 +6,13 @@
 
 use std::collections::VecDeque;
 
-use goal_lang::{Vm, Walk};
-use orbi_proc::{Audience, MAX_MESSAGE, Quality};
+use goal_lang::{FastMap, Symbol, Value, Vm};
+use orbi_proc::{Audience, MAX_MESSAGE, Priority, Quality, Route};
 
 use crate::clock::{NEVER, Time};
-use crate::frames::{News, Shared, SlotSet};
+use crate::frames::{News, SlotSet};
 use crate::limits::{SETTLE, STEP_FUEL};
-use crate::wire::{Check, Extent, HEADER, Message, State};
+use crate::wire::{self, Check, HEADER, Message};
 use crate::world::World;
 
 #[derive(Default)]
@@ -21,31 +21,47 @@ pub(crate) struct Publishing {
     news: VecDeque<u32>,
     /// The frames that have had glimpses, with the commit that those build on, and when they must settle.
     unsettled: VecDeque<(Time, u32, u64)>,
+    /// By frame: its large slots as they were last committed.
+    pub(crate) bases: FastMap<u32, Vec<(Symbol, Value)>>,
 }
 
 impl World {
     pub(crate) fn send_all(&mut self, message: &Message) {
-        if self.audience > 0 {
-            self.post(Audience::World, message.encode());
-        }
+        self.send_on((self.audience > 0).then_some(Audience::World), message);
     }
 
     pub(crate) fn send_to(&mut self, member: u32, message: &Message) {
         let member = &self.members[member as usize];
-        if member.present {
-            self.post(Audience::Peer(member.id), message.encode());
-        }
+        self.send_on(member.present.then_some(Audience::Peer(member.id)), message);
     }
 
-    fn post(&mut self, to: Audience, bytes: Vec<u8>) {
-        if bytes.len() + HEADER > MAX_MESSAGE {
-            return self.out.notice(format!(
+    /// `members` are present, and in order.
+    pub(crate) fn send_among(&mut self, members: &[u32], message: &Message) {
+        let audience = self.audience_of(members);
+        self.send_on(audience, message);
+    }
+
+    pub(crate) fn send_on(&mut self, to: Option<Audience>, message: &Message) {
+        let route = to.map(|to| Route { to, quality: Quality::Ordered, priority: Priority::Normal });
+        if route.is_some_and(|route| !self.post(route, message)) {
+            self.out.notice(format!(
                 "a frame was not shared: all its slots together may hold {} MiB",
                 MAX_MESSAGE >> 20
             ));
         }
+    }
+
+    /// False if it is too large for its route.
+    pub(crate) fn post(&mut self, route: Route, message: &Message) -> bool {
+        let bytes = wire::encode(message);
         self.tasks.spent += bytes.len() as i64 / 4;
-        self.out.send(to, Quality::Ordered, &bytes, self.clock.now);
+        let is_sent = bytes.len() + HEADER <= MAX_MESSAGE && self.out.send(route, &bytes, self.clock.now);
+        self.count_traffic(message, if is_sent { bytes.len() } else { 0 }, true);
+        is_sent
+    }
+
+    fn post_unreliably(&mut self, to: Audience, message: &Message) -> bool {
+        self.post(Route { to, quality: Quality::Unreliable, priority: Priority::Normal }, message)
     }
 
     #[inline]
@@ -112,82 +128,100 @@ impl World {
                 self.have_news(tag, News::Commit);
             }
         }
+        self.gather_news();
         let limit = self.tasks.spent + STEP_FUEL;
         while self.tasks.spent < limit && (self.quitting || !self.out.is_net_congested()) {
             match self.publishing.news.pop_front() {
                 Some(tag) => self.send_state(vm, tag, News::Glimpse),
-                None if !self.quitting && self.stream_snapshots(vm) => {}
                 None => break,
             }
         }
-        if self.tasks.spent >= limit {
+        // However much news there is, a newcomer's snapshot moves on.
+        let limit = limit.max(self.tasks.spent + STEP_FUEL / 4);
+        while !self.quitting
+            && self.tasks.spent < limit
+            && !self.out.is_net_congested()
+            && self.stream_snapshots(vm)
+        {}
+        if self.tasks.spent >= limit || !self.is_published() && !self.out.is_net_congested() {
             now
         } else {
             self.publishing.unsettled.front().map_or(NEVER, |it| it.0)
         }
     }
 
-    fn send_state(&mut self, vm: &Vm, tag: u32, least: News) {
+    /// Puts a step's worth of news in order of place, so that it shares payloads. New frames go first, since
+    /// the rest may mention them.
+    fn gather_news(&mut self) {
+        const MOST: usize = STEP_FUEL as usize / 100;
+        let (frames, news) = (&self.frames, &mut self.publishing.news);
+        let count = news.len().min(MOST);
+        if self.audience > 1 && count > 2 {
+            news.make_contiguous()[..count]
+                .sort_by_key(|&tag| (frames[tag].site.is_some(), frames[tag].site));
+        }
+    }
+
+    pub(crate) fn send_state(&mut self, vm: &Vm, tag: u32, least: News) {
         let shared = &mut self.frames[tag];
         let news = std::mem::replace(&mut shared.news, News::None);
-        if news == News::None || !shared.is_mine() {
+        // One with no place yet has news again when it gets one.
+        if news == News::None || !shared.is_mine() || shared.place.is_none() {
             return;
         }
-        let members = &self.members;
-        shared.taken.retain(|taken| members.iter().any(|member| member.session == taken.0));
         let is_first_glimpse = shared.version == shared.committed;
         shared.version += 1;
-        let mut state = self.state(vm, tag, news == News::Whole);
-        self.tasks.spent += 100;
-        if news.max(least) == News::Glimpse {
-            let glimpse = Message::Glimpse(state);
-            if self.out.send(Audience::World, Quality::Unreliable, &glimpse.encode(), self.clock.now) {
-                if is_first_glimpse {
-                    self.publishing.unsettled.push_back((
-                        self.clock.now + SETTLE,
-                        tag,
-                        self.frames[tag].committed,
-                    ));
+        self.tasks.spent += 10;
+        if self.frames[tag].site.is_none() {
+            self.set_site(tag, self.frames[tag].place);
+        }
+        if let Some(audience) = self.audience_for(tag) {
+            self.tasks.spent += 90;
+            if news.max(least) == News::Glimpse && !self.has_bases(vm, tag) {
+                let glimpse = Message::Glimpse(self.delta(vm, tag, false));
+                if self.post_unreliably(audience.clone(), &glimpse) {
+                    let settling = (self.clock.now + SETTLE, tag, self.frames[tag].committed);
+                    return self.publishing.unsettled.extend(is_first_glimpse.then_some(settling));
                 }
-                return;
             }
-            let Message::Glimpse(too_large) = glimpse else { return };
-            state = too_large;
+            let message = match news {
+                News::Whole => Message::Whole(self.whole(vm, tag)),
+                _ => Message::Commit(self.delta(vm, tag, true)),
+            };
+            self.send_on(Some(audience), &message);
+        }
+        if news == News::Whole || self.holders(tag).is_empty() {
+            self.forget_bases(tag);
         }
         let shared = &mut self.frames[tag];
         (shared.committed, shared.changed) = (shared.version, SlotSet::default());
-        self.send_all(&Message::Commit(state));
+        shared.taken.settle();
+        shared.acts.settle();
+        if shared.site != shared.place {
+            self.cross(vm, tag);
+        }
     }
 
-    pub(crate) fn state(&self, vm: &Vm, tag: u32, whole: bool) -> State {
-        let Shared { frame, id, version, beat, rank, born, committed, changed, kingdom, ref taken, .. } =
-            self.frames[tag];
-        let layout = vm.frame_layout(frame);
-        let is_default = |at: usize| {
-            !layout.slots[at].added
-                && Walk::default().same(&vm.slots(frame)[at], &layout.defaults[at]).unwrap_or(false)
-        };
-        let wanted = (0..layout.slots.len()).filter(|&at| {
-            !layout.slots[at].prefixes.local && if whole { !is_default(at) } else { changed.has(at) }
-        });
-        let slots = wanted
-            .map(|at| (vm.symbol_name(layout.slots[at].name).into(), self.pack(vm, &vm.slots(frame)[at])));
-        let extent = match whole {
-            true => Extent::Whole {
-                class: self.class_name(vm, vm.declared_class(frame)),
-                kingdom: self.kingdoms[kingdom].id,
-                rank,
-                born,
-            },
-            false => Extent::Since(committed),
-        };
-        State { frame: id, version, extent, beat, taken: taken.clone(), slots: slots.collect() }
+    /// Whether a slot that has changed is one that goes as edits, which only commits can carry.
+    fn has_bases(&self, vm: &Vm, tag: u32) -> bool {
+        let (shared, bases) = (&self.frames[tag], self.publishing.bases.get(&tag));
+        let slot = |base: &(Symbol, Value)| vm.frame_layout(shared.frame).slot(base.0);
+        bases.is_some_and(|bases| bases.iter().filter_map(slot).any(|at| shared.changed.has(at)))
     }
 
-    pub(crate) fn announce_destroyed(&mut self, vm: &Vm, tag: u32) {
-        self.flush(vm, News::Commit);
-        let shared = &self.frames[tag];
-        self.send_all(&Message::Destroyed { frame: shared.id, taken: shared.taken.clone() });
+    /// The old holders have just had the frame's state. Those who do not want its new place let it go.
+    fn cross(&mut self, vm: &Vm, tag: u32) {
+        let old = self.holders(tag).to_vec();
+        self.set_site(tag, self.frames[tag].place);
+        let new = self.holders(tag);
+        let without = |all: &[u32], these: &[u32]| -> Vec<u32> {
+            all.iter().copied().filter(|member| these.binary_search(member).is_err()).collect()
+        };
+        let (leavers, comers) = (without(&old, new), without(new, &old));
+        self.send_among(&leavers, &Message::Lapse { frames: vec![self.frames[tag].id] });
+        if !comers.is_empty() {
+            self.send_among(&comers, &Message::Whole(self.whole(vm, tag)));
+        }
     }
 
     /// The owner of a replicated frame sends its checksum; a copy compares its own.
@@ -204,7 +238,7 @@ impl World {
         let check = Check { version: shared.version, beat: shared.beat, sum };
         if shared.is_mine() {
             let message = Message::Check { frame: shared.id, check };
-            self.out.send(Audience::World, Quality::Unreliable, &message.encode(), self.clock.now);
+            self.audience_for(tag).map(|audience| self.post_unreliably(audience, &message));
         } else {
             self.compare_replica(tag, check, false);
         }

@@ -146,14 +146,19 @@ impl World {
         }
     }
 
-    /// A frame is being destroyed. Each owner takes it out of its own frames' relations.
-    pub(crate) fn end_relations(&mut self, vm: &mut Vm, frame: Frame) {
+    /// A frame's slots are about to go.
+    pub(crate) fn unindex_relations(&mut self, vm: &Vm, frame: Frame) {
         for (slot, targets) in relation_slots(vm, frame) {
             targets
                 .iter()
                 .filter_map(|(target, _)| target.as_frame())
                 .for_each(|target| self.relations.remove(frame, slot, target));
         }
+    }
+
+    /// A frame is being destroyed. Each owner takes it out of its own frames' relations.
+    pub(crate) fn end_relations(&mut self, vm: &mut Vm, frame: Frame) {
+        self.unindex_relations(vm, frame);
         self.relations.plain.swap_remove(&frame);
         let Some(slots) = self.relations.subjects.remove(&frame) else { return };
         let interrupted = std::mem::take(&mut self.run);

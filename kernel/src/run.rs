@@ -39,8 +39,6 @@ pub(crate) struct Run {
     pub(crate) sender: u32,
     /// The message, if this is one that somebody other than the subject's owner sent.
     pub(crate) request: Option<Symbol>,
-    /// The number and the method of the send that led here.
-    pub(crate) input: Option<(u64, Symbol)>,
     /// Where what the prelude makes for it belongs.
     pub(crate) kingdom: u32,
     pub(crate) time: Time,
@@ -60,6 +58,13 @@ pub(crate) struct Run {
     pub(crate) is_foreseen: bool,
     /// A behaviour led here, so an error will come again.
     pub(crate) recurs: bool,
+    /// The number and the method of the send that led here.
+    pub(crate) input: Option<(u64, Symbol)>,
+    /// A typed line or a gesture led here, with no wait between but the line's own.
+    pub(crate) by_hand: bool,
+    /// This peer has shown the turn's output already, when it only predicted it.
+    pub(crate) is_muted: bool,
+    pub(crate) has_waited: bool,
     /// The user's own walking led here.
     pub(crate) is_walk: bool,
     /// It has run before, and so has no effects.
@@ -127,11 +132,20 @@ impl World {
         Run { kind, subject: Some(tag), version: shared.version, seed: mix(own.seed, shared.id.0), ..own }
     }
 
-    /// A prediction that the owner's state has passed while it was preempted is of no more use.
+    /// A prediction that the owner's state has passed while it was preempted is of no more use. Nor is a task
+    /// that waited while its frame went to another owner, unless it can still write that frame.
     #[inline]
     pub(crate) fn is_overtaken(&self) -> bool {
-        self.run.kind == Kind::Prediction
-            && self.run.subject.is_some_and(|tag| self.frames[tag].version != self.run.version)
+        self.run.subject.map(|tag| &self.frames[tag]).is_some_and(|shared| match self.run.kind {
+            Kind::Prediction => shared.version != self.run.version || shared.owner == ME,
+            Kind::Authority => {
+                self.run.has_waited
+                    && shared.owner != ME
+                    && shared.standing != Standing::Destroyed
+                    && !self.kingdoms[shared.kingdom].is_home
+            }
+            Kind::Echo | Kind::Private => false,
+        })
     }
 
     pub(crate) fn queue_task(&mut self, vm: &mut Vm, run: Run, started: Result<Option<goal_lang::TaskId>>) {
@@ -206,7 +220,8 @@ impl Host for World {
         object: Option<Frame>,
         given: &[(usize, Value)],
     ) -> Result<Birth> {
-        if let Some(frame) = object.filter(|&frame| vm.is_alive(frame)) {
+        self.run.in_init = vm.is_in_init();
+        if let Some(frame) = object.filter(|&frame| vm.is_alive(frame) && !self.is_top_level_running()) {
             return Ok(Birth::Known(frame));
         }
         let layout = vm.layout(class).clone();
@@ -221,38 +236,16 @@ impl Host for World {
         {
             check_mode(vm, given.iter().find(|it| it.0 == mode).map_or(&layout.defaults[mode], |it| &it.1))?;
         }
-        self.run.in_init = vm.is_in_init();
-        let id = FrameId(self.run.beget());
-        let (tag, standing) = match self.run.kind {
-            Kind::Echo => return Ok(Birth::Likeness(vm.absent_frame()?)),
-            Kind::Prediction => (self.frames.entry(vm, id)?, Standing::Likeness),
-            Kind::Private => (self.frames.fresh(vm, id, None)?, Standing::Private),
-            Kind::Authority => match object.and_then(|frame| vm.tag(frame)) {
-                Some(tag) => (tag, Standing::Held),
-                None => (self.frames.fresh(vm, id, object)?, Standing::Held),
-            },
-        };
-        let kingdom = self.kingdoms.of_space(space).unwrap_or(self.run.kingdom);
-        let shared = &mut self.frames[tag];
-        if standing == Standing::Likeness
-            && !matches!(shared.standing, Standing::Unknown | Standing::Likeness)
-        {
-            return Ok(Birth::Known(shared.frame));
-        }
-        (shared.standing, shared.kingdom, shared.owner) = (standing, kingdom, ME);
-        Ok(if standing == Standing::Likeness {
-            Birth::Likeness(shared.frame)
-        } else {
-            Birth::Whole(shared.frame)
-        })
+        self.conceive(vm, class, space, object, given)
     }
 
     fn born(&mut self, vm: &mut Vm, frame: Frame) {
         let Some(tag) = vm.tag(frame) else { return };
         vm.charge(100);
-        match self.frames[tag].standing {
-            Standing::Likeness => self.frames.likenesses.push_back((self.clock.now, frame)),
-            _ => self.make_own(vm, tag),
+        match (self.kept.take(), self.frames[tag].standing) {
+            (Some(kept), _) => self.remake(vm, tag, kept),
+            (None, Standing::Likeness) => self.frames.likenesses.push_back((self.clock.now, frame)),
+            (None, _) => self.make_own(vm, tag),
         }
     }
 
@@ -295,11 +288,17 @@ impl Host for World {
                 self.frames[tag].keep_base(vm, self.run.is_beat);
                 Ok(Permit::Apply)
             }
+            // What was written no longer follows the source.
+            Kind::Authority if write.initial && shared.is_sourced && shared.written.has(write.slot) => {
+                Ok(Permit::Drop)
+            }
             Kind::Authority if is_mine && !is_likeness => {
                 if shared.is_wholly_mine() && self.open_runs().next().is_some() {
                     vm.trust(write.frame);
                 }
-                self.check_write(vm, tag, write).map(|()| Permit::Apply)
+                self.check_write(vm, tag, write)?;
+                self.is_initial = write.initial;
+                Ok(Permit::Apply)
             }
             Kind::Authority => {
                 self.check_write(vm, tag, write)?;
@@ -316,7 +315,21 @@ impl Host for World {
         }
         self.rules.slot_written(vm, frame, slot);
         self.solid_written(vm, tag, slot);
-        let is_mode = self.frames[tag].mode_slot == Some(slot as u16);
+        let (shared, is_initial) = (&mut self.frames[tag], std::mem::take(&mut self.is_initial));
+        shared.written.add_if(slot, !(is_initial && shared.is_sourced));
+        let is_mode = shared.mode_slot == Some(slot as u16);
+        if self.run.by_hand
+            && shared.is_mine()
+            && !shared.is_personal
+            && !vm.frame_layout(frame).slots[slot].prefixes.local
+        {
+            let actor = self.members[self.run.sender as usize].mark;
+            shared.acts.set(actor, shared.acts.get(actor).saturating_add(1));
+        }
+        self.touch(tag);
+        if is_initial {
+            self.locate(vm, tag);
+        }
         if self.audience > 0 {
             self.note_change(vm, tag, slot, is_mode);
         }
@@ -337,5 +350,12 @@ impl Host for World {
         self.rules.roots(visit);
         self.relations.plain_frames().for_each(|frame| visit(&frame.into()));
         self.frames.overlays().for_each(|overlay| overlay.values().for_each(&mut *visit));
+        self.errands.values().chain(self.saving.values()).for_each(&mut *visit);
+        let subjects = self.tasks.iter().filter_map(|task| task.run.subject).chain(self.run.subject);
+        subjects.chain(self.errands.tags()).for_each(|tag| visit(&self.frames[tag].frame.into()));
+    }
+
+    fn forgets(&self) -> bool {
+        true
     }
 }

@@ -133,7 +133,7 @@ impl World {
         let Ok(args) = self.unpack(vm, ME, &Datum::List(args)) else { return };
         let is_walk = self.scene.avatar == Some(tag);
         self.scene.has_walked |= is_walk;
-        let run = Run { is_walk, recurs: function != "_gesture-event", ..self.own_run(HOME) };
+        let run = Run { is_walk, by_hand: true, recurs: function != "_gesture-event", ..self.own_run(HOME) };
         self.call_prelude(vm, run, function, &[self.frames[tag].frame.into(), name.into(), args]);
         self.tasks.hurry = true;
     }

@@ -1,33 +1,83 @@
-//! Inputs, which are `.` sends and forwarded writes: numbered, multicast, predicted on copies, and taken once by the owner.
+//! Inputs, which are `.` sends, forwarded writes and claims: numbered, sent to all who hold the frame,
+//! predicted on copies, and taken once by the owner.
 
-use goal_lang::{Call, Change, Error, Flow, Frame, Result, Symbol, TaskId, Value, Vm};
-use goal_low::{Datum, PeerId};
+use goal_lang::{Call, Change, Error, Flow, Frame, OrderedMap, Result, Symbol, TaskId, Value, Vm};
+use goal_low::PeerId;
+use orbi_proc::Priority;
 
 use crate::clock::Time;
+use crate::forward::Forwarded;
 use crate::frames::{News, Standing};
+use crate::history::Ledger;
 use crate::inbox::Hold;
-use crate::limits::{MAX_SEND_DEPTH, NET_BACKLOG, TURN_COST, UNANSWERED};
+use crate::limits::{MAX_CAUSES, MAX_SEND_DEPTH, NET_BACKLOG, TURN_COST};
 use crate::members::{ME, Member};
 use crate::run::{Kind, Run};
 use crate::schedule::{Pause, Role};
+use crate::tell::start_private;
 use crate::wire::{self, Act, Message, mix};
 use crate::world::World;
 
 /// An input, as this peer's machine can run it.
+#[derive(Clone)]
 pub(crate) struct Pending {
     /// The member that sent it, its session, and its number there.
     pub(crate) from: u32,
     pub(crate) session: u64,
     pub(crate) number: u64,
+    pub(crate) previous: u64,
     pub(crate) sender: u32,
     pub(crate) time: Time,
+    cause: Option<u64>,
+    by_hand: bool,
     pub(crate) deed: Deed,
 }
 
+#[derive(Clone)]
 pub(crate) enum Deed {
     /// With the list of its arguments.
     Send(Symbol, Value),
-    Write(Symbol, Vec<Value>, Change),
+    Write(Box<Forwarded>),
+    Claim,
+}
+
+/// The sends within sends that have been run here of late, each with the session that made it. Two
+/// generations, of which the older is dropped whole.
+#[derive(Default)]
+pub(crate) struct Causes([OrderedMap<u64, u64>; 2]);
+
+impl Causes {
+    /// True if another session has made the same send: an heir has run again what led to it.
+    fn is_repeat(&mut self, input: &Pending) -> bool {
+        let Some(cause) = input.cause else { return false };
+        if self.0[0].len() == MAX_CAUSES / 2 {
+            self.0.swap(0, 1);
+            self.0[0].clear();
+        }
+        let [new, old] = &mut self.0;
+        *old.get(&cause).unwrap_or_else(|| new.entry(cause).or_insert(input.session)) != input.session
+    }
+}
+
+impl Pending {
+    pub(crate) fn is_in(&self, taken: &Ledger) -> bool {
+        self.number <= taken.get(self.session)
+    }
+}
+
+impl Deed {
+    pub(crate) fn values(&self) -> impl Iterator<Item = &Value> {
+        let (parts, path) = match self {
+            Self::Send(_, args) => ([Some(args), None], &[][..]),
+            Self::Write(write) => match &write.change {
+                Change::Insert(a, b) => ([Some(a), Some(b)], &write.path[..]),
+                Change::Set(a) | Change::Push(a) | Change::Remove(a) => ([Some(a), None], &write.path[..]),
+                Change::Pop => ([None, None], &write.path[..]),
+            },
+            Self::Claim => ([None, None], &[][..]),
+        };
+        parts.into_iter().flatten().chain(path)
+    }
 }
 
 impl World {
@@ -35,30 +85,31 @@ impl World {
     pub(crate) fn broadcast(&mut self, call: &mut Call<'_>) -> Result<Flow> {
         let (frame, method, args) = self.message(call)?;
         let vm = &mut *call.vm;
-        let mut run = self.nested_run()?;
+        let nested = self.nested_run()?;
         let Some(tag) = vm.tag(frame).filter(|&tag| self.frames[tag].standing != Standing::Private) else {
             // Nobody else has this frame, so there is only the run here.
             let id = vm.start_send(frame, method, args.as_list().unwrap_or_default(), Some(false))?;
-            return Ok(if self.run.is_replay { self.abandon(vm, id) } else { self.run_first(call, id, run) });
+            return Ok(if self.run.is_replay {
+                self.abandon(vm, id)
+            } else {
+                self.run_first(call, id, nested)
+            });
         };
         if !self.run.has_voice() {
             return Ok(Flow::Return(Value::NIL));
+        } else if vm.inherits(vm.declared_class(frame), self.prelude.group) {
+            return self.cast(call, tag, method, &args, nested);
         }
         self.check_reachable(vm, tag)?;
         self.mind_variations(vm, frame);
         self.measure(vm, &args).map_err(|why| why.in_send(vm, method))?;
-        let id = self.start_input(vm, frame, method, &args)?;
-        let act = (self.audience > 0)
-            .then(|| Act::Send { method: vm.symbol_name(method).into(), args: self.pack(vm, &args) });
-        let pending = self.issue(vm, tag, act, Deed::Send(method, args));
-        run = Run {
-            depth: run.depth,
-            recurs: run.recurs,
-            is_walk: run.is_walk,
-            ..self.input_run(tag, &pending)
-        };
-        self.record(tag, pending);
-        Ok(self.run_first(call, id, run))
+        let is_here = self.frames[tag].standing == Standing::Held;
+        let started = is_here.then(|| self.start_input(vm, frame, method, &args)).transpose()?;
+        let pending = self.issue(vm, tag, Deed::Send(method, args), self.run.input.map(|_| nested.seed));
+        let Some(id) = started else { return Ok(Flow::Return(Value::NIL)) };
+        let (depth, recurs, is_walk) = (nested.depth, nested.recurs, nested.is_walk);
+        let run = Run { depth, recurs, is_walk, ..self.input_run(tag, &pending) };
+        Ok(if self.admit(vm, tag, pending) { self.run_first(call, id, run) } else { self.abandon(vm, id) })
     }
 
     /// `@ frame <- method(args)`. Of an event's handlers, the private ones take it if there are any.
@@ -67,68 +118,6 @@ impl World {
         let run = Run { kind: Kind::Private, ..self.nested_run()? };
         let id = start_private(call.vm, frame, method, &args)?;
         Ok(if self.run.is_replay { self.abandon(call.vm, id) } else { self.run_first(call, id, run) })
-    }
-
-    /// `tell(peer, frame, method, args)`.
-    pub(crate) fn tell(&mut self, call: &mut Call<'_>) -> Result<Flow> {
-        let peer = call
-            .arg(0)
-            .as_frame()
-            .and_then(|frame| self.members.iter().position(|member| member.frame == frame));
-        let peer = peer.ok_or_else(|| call.refuse(0, "a peer"))? as u32;
-        let (frame, method) = (call.frame(1)?, call.symbol(2)?);
-        let args =
-            if call.has(3) { call.list(3).map(|_| call.arg(3).clone())? } else { Value::from_iter([0.0; 0]) };
-        call.vm.check_send(frame, method, args.as_list().map_or(0, <[Value]>::len), Some(call.space()))?;
-        let run = Run { kind: Kind::Private, ..self.nested_run()? };
-        if !self.run.has_voice() {
-            return Ok(Flow::Return(Value::NIL));
-        } else if peer == ME {
-            let id = start_private(call.vm, frame, method, &args)?;
-            return Ok(self.run_first(call, id, run));
-        } else if !self.members[peer as usize].present {
-            return Err(Error::new(format!("{} has left", self.members[peer as usize].name)));
-        }
-        let vm = &mut *call.vm;
-        for value in [&frame.into(), &args] {
-            self.measure(vm, value).map_err(|why| why.in_send(vm, method))?;
-        }
-        self.check_backlog()?;
-        if let Some(tag) = vm.tag(frame) {
-            self.flush(vm, News::Commit);
-            let (frame, sender, method) =
-                (self.frames[tag].id, self.chain_sender(), vm.symbol_name(method).into());
-            self.members[ME as usize].inputs += 1;
-            let number = self.members[ME as usize].inputs;
-            self.send_all(&Message::Mark { number });
-            self.send_to(peer, &Message::Tell { number, frame, sender, method, args: self.pack(vm, &args) });
-        }
-        Ok(Flow::Return(Value::NIL))
-    }
-
-    pub(crate) fn told(
-        &mut self,
-        vm: &mut Vm,
-        from: u32,
-        frame: goal_low::FrameId,
-        sender: Option<PeerId>,
-        method: &str,
-        args: &Datum,
-    ) -> std::result::Result<(), Hold> {
-        let args = self.unpack(vm, from, args)?;
-        let run =
-            |tag| Run { sender: self.member_of(sender).unwrap_or(from), ..self.run_for(tag, Kind::Private) };
-        match self.frames.find(frame).filter(|&tag| self.frames[tag].standing == Standing::Held) {
-            Some(tag) => {
-                let (frame, method) = (self.frames[tag].frame, vm.symbol(method));
-                self.run_now(vm, run(tag), |vm| start_private(vm, frame, method, &args).map(Some));
-            }
-            None => self.send_to(
-                from,
-                &Message::Failed { text: format!("`{method}` was told to a frame that is not held there") },
-            ),
-        }
-        Ok(())
     }
 
     fn message(&self, call: &mut Call<'_>) -> Result<(Frame, Symbol, Value)> {
@@ -161,12 +150,12 @@ impl World {
         Flow::Return(Value::NIL)
     }
 
-    fn chain_sender(&self) -> Option<PeerId> {
-        (self.run.sender != ME).then(|| self.members[self.run.sender as usize].id)
+    pub(crate) fn sender_id(&self, sender: u32) -> Option<PeerId> {
+        (sender != ME).then(|| self.members[sender as usize].id)
     }
 
-    fn check_backlog(&mut self) -> Result<()> {
-        let backlog = self.out.net_backlog();
+    pub(crate) fn check_backlog(&mut self, priority: Priority) -> Result<()> {
+        let backlog = self.out.backlog(priority);
         self.tasks.flooding |= backlog > NET_BACKLOG[0];
         if backlog > NET_BACKLOG[1] {
             return Err(Error::new(format!(
@@ -177,53 +166,48 @@ impl World {
         Ok(())
     }
 
-    pub(crate) fn check_reachable(&mut self, vm: &Vm, tag: u32) -> Result<()> {
-        let shared = &self.frames[tag];
-        let (owner, unanswered) = (&self.members[shared.owner as usize], shared.unanswered());
-        let why = if shared.standing == Standing::Likeness {
-            "its owner has not made it yet".into()
-        } else if !owner.present {
-            format!("its owner, {}, has left", owner.name)
-        } else if unanswered > UNANSWERED[1] {
-            format!("its owner, {}, has {} sends to answer first", owner.name, UNANSWERED[1])
-        } else {
-            self.tasks.flooding |= unanswered > UNANSWERED[0];
-            return self.check_backlog();
-        };
-        Err(Error::new(format!("cannot reach {}: {why}", vm.describe(shared.frame))))
-    }
-
-    /// Whether a task that was held back must stay so.
-    pub(crate) fn is_congested(&self) -> bool {
-        let mut overlaid = self.frames.overlaid.iter();
-        self.out.is_congested() || overlaid.any(|&tag| self.frames[tag].unanswered() > UNANSWERED[0])
-    }
-
-    /// Numbers an input of this peer's, and sends it to all after the writes that came before it.
-    pub(crate) fn issue(&mut self, vm: &mut Vm, tag: u32, act: Option<Act>, deed: Deed) -> Pending {
+    /// Numbers an input of this peer's, and sends it after the writes that came before it.
+    pub(crate) fn issue(&mut self, vm: &mut Vm, tag: u32, deed: Deed, cause: Option<u64>) -> Pending {
+        let previous = self.last_sent(tag);
         let me = &mut self.members[ME as usize];
         me.inputs += 1;
+        let Run { sender, time, by_hand, .. } = self.run;
         let pending = Pending {
             from: ME,
             session: me.session,
             number: me.inputs,
-            sender: self.run.sender,
-            time: self.run.time,
+            previous,
+            sender,
+            time,
+            cause,
+            by_hand,
             deed,
         };
-        if let Some(act) = act {
+        if self.audience > 0 {
             vm.charge(TURN_COST as usize);
+            self.place_beside(tag);
             self.flush(vm, News::Commit);
-            let (frame, sender) = (self.frames[tag].id, self.chain_sender());
-            self.send_all(&Message::Input(wire::Input {
-                frame,
-                number: pending.number,
-                time: pending.time,
-                sender,
-                act,
-            }));
+            if let Some(audience) = self.audience_for(tag) {
+                self.send_on(Some(audience), &self.input_message(vm, tag, &pending));
+            }
+        }
+        if !self.frames[tag].is_mine() {
+            self.begin_errand(tag, pending.clone());
         }
         pending
+    }
+
+    pub(crate) fn input_message(&self, vm: &Vm, tag: u32, input: &Pending) -> Message {
+        let act = match &input.deed {
+            Deed::Send(method, args) => {
+                Act::Send { method: vm.symbol_name(*method).into(), args: self.pack(vm, args) }
+            }
+            Deed::Write(write) => self.pack_write(vm, write),
+            Deed::Claim => Act::Claim,
+        };
+        let Pending { number, previous, time, cause, by_hand, .. } = *input;
+        let (frame, sender) = (self.frames[tag].id, self.sender_id(input.sender));
+        Message::Input(wire::Input { frame, number, previous, time, sender, cause, by_hand, act })
     }
 
     pub(crate) fn input_run(&self, tag: u32, input: &Pending) -> Run {
@@ -234,31 +218,31 @@ impl World {
             version: shared.version,
             sender: input.sender,
             request: match input.deed {
-                Deed::Send(method, _) if input.from != shared.owner => Some(method),
+                Deed::Send(method, _) if !self.is_master(input.from, tag) => Some(method),
                 _ => None,
             },
             input: if let Deed::Send(method, _) = input.deed { Some((input.number, method)) } else { None },
             kingdom: shared.kingdom,
             time: input.time,
-            seed: mix(input.session, input.number),
+            seed: input.cause.unwrap_or_else(|| mix(input.session, input.number)),
+
+            by_hand: input.by_hand,
             is_foreseen: matches!(input.deed, Deed::Send(..)),
             ..Run::default()
         }
     }
 
-    /// The owner notes that it has taken an input; a copy keeps it until then.
-    pub(crate) fn record(&mut self, tag: u32, input: Pending) {
-        let shared = &mut self.frames[tag];
-        if shared.owner != ME {
-            shared.overlay.get_or_insert_default().pending.push_back(input);
-            self.frames.overlaid.insert(tag);
-            return;
+    /// The owner notes that it has taken an input; a copy keeps it until then. False if it is not to run.
+    pub(crate) fn admit(&mut self, vm: &Vm, tag: u32, input: Pending) -> bool {
+        let is_new = !self.causes.is_repeat(&input);
+        if !self.frames[tag].is_mine() {
+            return is_new && self.foresee(vm, tag, input);
         }
-        match shared.taken.iter_mut().find(|taken| taken.0 == input.session) {
-            Some(taken) => taken.1 = input.number,
-            None => shared.taken.push((input.session, input.number)),
-        }
+        self.frames[tag].taken.set(input.session, input.number);
+        self.prune_taken(tag);
         self.have_news(tag, News::Commit);
+        self.touch(tag);
+        is_new
     }
 
     /// Another peer's input: the owner's run, or a copy's prediction.
@@ -268,69 +252,70 @@ impl World {
         from: u32,
         input: &wire::Input,
     ) -> std::result::Result<(), Hold> {
-        let Member { session, overtaken, .. } = self.members[from as usize];
-        let held = self.frames.find(input.frame).filter(|&tag| self.frames[tag].standing == Standing::Held);
-        let is_taken = held.is_some_and(|tag| {
-            self.frames[tag].taken.iter().any(|taken| taken.0 == session && taken.1 >= input.number)
-        });
-        let is_due = |&tag: &u32| !is_taken || input.number <= overtaken && self.frames[tag].owner != ME;
-        if let Some(tag) = held.filter(is_due) {
-            let deed = self.unpack_deed(vm, from, &input.act)?;
-            let sender = self.member_of(input.sender).unwrap_or(from);
-            let pending = Pending {
-                from,
-                session,
-                number: input.number,
-                sender,
-                time: input.time.min(self.clock.now),
-                deed,
-            };
-            let (frame, mut run) = (self.frames[tag].frame, self.input_run(tag, &pending));
-            // The copy has its result already. With no subject it writes nothing, and only its effects show.
-            run.subject.take_if(|_| is_taken);
-            let started = match (&pending.deed, &input.act) {
-                (Deed::Send(method, args), _) => self.start_input(vm, frame, *method, args).map(Some),
-                (Deed::Write(slot, path, change), &Act::Write { seen, .. })
-                    if run.kind == Kind::Authority =>
-                {
-                    self.run = run;
-                    self.accept_write(vm, (from, tag), seen, *slot, path, change.clone())
+        let Member { session, overtaken, inputs, .. } = self.members[from as usize];
+        let wire::Input { number, previous, cause, by_hand, .. } = *input;
+        let is_due = |&tag: &u32| {
+            let shared = &self.frames[tag];
+            // What is sent again is for the owner alone.
+            shared.is_mine()
+                || number > inputs
+                    && matches!(input.act, Act::Send { .. })
+                    && (number > shared.taken.get(session) || number <= overtaken)
+        };
+        if let Some(tag) = self.frames.held(input.frame).filter(is_due) {
+            let deed = match &input.act {
+                Act::Send { method, args } => Deed::Send(vm.symbol(method), self.unpack(vm, from, args)?),
+                Act::Write { slot, seen, path, change } => {
+                    self.unpack_write(vm, from, (slot, *seen), path, change)?
                 }
-                _ => Ok(None),
+                Act::Claim => Deed::Claim,
             };
-            if !is_taken && (matches!(pending.deed, Deed::Send(..)) || run.kind == Kind::Authority) {
-                self.record(tag, pending);
+            let (sender, time) =
+                (self.member_of(input.sender).unwrap_or(from), input.time.min(self.clock.now));
+            let pending = Pending { from, session, number, previous, sender, time, cause, by_hand, deed };
+            if self.frames[tag].is_mine() {
+                self.take_input(vm, tag, pending, false);
+            } else {
+                self.predict(vm, tag, pending);
             }
-            self.run_now(vm, run, |_| started);
         }
-        let member = &mut self.members[from as usize];
-        member.inputs = member.inputs.max(input.number);
+        self.members[from as usize].inputs = inputs.max(number);
         Ok(())
     }
 
-    fn unpack_deed(&mut self, vm: &mut Vm, from: u32, act: &Act) -> std::result::Result<Deed, Hold> {
-        let mut unpack = |datum| self.unpack(vm, from, datum);
-        Ok(match act {
-            Act::Send { method, args } => {
-                let args = unpack(args)?;
-                Deed::Send(vm.symbol(method), args)
-            }
-            Act::Write { slot, path, change, .. } => {
-                let change = match change {
-                    wire::Change::Set(value) => Change::Set(unpack(value)?),
-                    wire::Change::Push(value) => Change::Push(unpack(value)?),
-                    wire::Change::Pop => Change::Pop,
-                    wire::Change::Insert(key, value) => Change::Insert(unpack(key)?, unpack(value)?),
-                    wire::Change::Remove(key) => Change::Remove(unpack(key)?),
-                };
-                let path = path.iter().map(unpack).collect::<std::result::Result<_, _>>()?;
-                Deed::Write(vm.symbol(slot), path, change)
-            }
-        })
+    fn predict(&mut self, vm: &mut Vm, tag: u32, input: Pending) {
+        let Deed::Send(method, args) = input.deed.clone() else { return };
+        let (frame, mut run) = (self.frames[tag].frame, self.input_run(tag, &input));
+        // If the copy has its result already, then with no subject it writes nothing, and only its effects show.
+        let is_taken = run.subject.take_if(|_| input.is_in(&self.frames[tag].taken)).is_some();
+        if is_taken || self.admit(vm, tag, input) {
+            let started = self.start_input(vm, frame, method, &args).map(Some);
+            self.run_now(vm, run, |_| started);
+        }
     }
-}
 
-fn start_private(vm: &mut Vm, frame: Frame, method: Symbol, args: &Value) -> Result<TaskId> {
-    let private = vm.frame_layout(frame).handles(method, true).then_some(true);
-    vm.start_send(frame, method, args.as_list().unwrap_or_default(), private)
+    /// The one run of an input that counts, if it is its sender's next. `is_muted`: its effects have shown here.
+    pub(crate) fn take_input(&mut self, vm: &mut Vm, tag: u32, input: Pending, is_muted: bool) {
+        let (frame, taken) = (self.frames[tag].frame, self.frames[tag].taken.get(input.session));
+        let (from, has_gap) = (input.from, input.previous > taken);
+        if from != ME && (has_gap || self.holders(tag).binary_search(&from).is_err()) {
+            self.owe_answer(from, tag, has_gap);
+        }
+        if has_gap || input.number <= taken {
+            return;
+        }
+        let (run, deed) = (Run { is_muted, ..self.input_run(tag, &input) }, input.deed.clone());
+        if !self.admit(vm, tag, input) {
+            return;
+        }
+        let started = match deed {
+            Deed::Send(method, args) => self.start_input(vm, frame, method, &args).map(Some),
+            Deed::Write(write) => {
+                self.run = run;
+                self.accept_write(vm, from, tag, *write)
+            }
+            Deed::Claim => return self.grant_claim(vm, from, tag),
+        };
+        self.run_now(vm, run, |_| started);
+    }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Config;
 use crate::limits::{MAX_KINGDOM_FILES, MAX_KINGDOM_SOURCE};
+use crate::save::Saved;
 use crate::world::World;
 
 pub struct Source {
@@ -82,6 +83,7 @@ impl Config {
             color,
             saves: false,
             safe: false,
+            fresh: false,
             started: 0,
         }
     }
@@ -90,5 +92,5 @@ impl Config {
 /// Compiles a kingdom and runs nothing. The errors are ready to print.
 pub fn check(source: &Source, color: bool) -> Result<(), Vec<String>> {
     let (mut vm, mut world) = World::boot(Config::alone(color));
-    world.found(&mut vm, std::slice::from_ref(source))
+    world.found(&mut vm, std::slice::from_ref(source), Saved::default())
 }

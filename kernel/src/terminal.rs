@@ -5,6 +5,8 @@ use goal_lang::{Ask, Code, Layout, Neighbours, Space, Value, Vm};
 use crate::clock::{NEVER, Time};
 use crate::kingdom::{HOME, Surroundings};
 use crate::limits::{ALONE, ARRIVE, LISTEN};
+use crate::members::Member;
+use crate::run::Run;
 use crate::schedule::{Role, Ticket};
 use crate::source::SourceFile;
 use crate::world::World;
@@ -41,6 +43,10 @@ impl Prompt {
         self.top_levels.push((ticket, SLICES));
     }
 
+    pub(crate) fn is_starting(&self) -> bool {
+        self.state == State::Starting
+    }
+
     pub(crate) fn awaits_top_level(&self) -> bool {
         !self.top_levels.is_empty()
     }
@@ -56,12 +62,14 @@ impl Prompt {
 impl World {
     /// Tells the terminal when it may send a line, and the user when nobody is found. Gives when to look again.
     pub(crate) fn attend_prompt(&mut self) -> Time {
-        let (uptime, is_visitor) = (self.clock.uptime(), self.kingdoms[HOME].founded.is_none());
+        let (uptime, is_visitor) = (self.clock.uptime(), !self.kingdoms[HOME].has_files);
         let mut next = NEVER;
         let waits = match self.prompt.state {
             State::Starting if is_visitor => {
-                let is_arriving = self.members.iter().any(|member| member.arriving.is_some());
-                let has_arrived = self.kingdoms[HOME].origin.is_some();
+                let is_awaited = |member: &Member| member.is_arriving || member.served < self.wishes.serial;
+                let is_arriving = self.others().any(|at| is_awaited(&self.members[at as usize]));
+                let has_arrived =
+                    self.kingdoms.iter().any(|(at, it)| it.founded.is_some() && self.host_of(at).is_some());
                 next = if is_arriving {
                     ARRIVE
                 } else if has_arrived {
@@ -82,7 +90,7 @@ impl World {
             (self.prompt.state, next) = (State::Open, NEVER);
             self.out.ready();
         }
-        self.prompt.has_said_alone |= self.members.len() > 1;
+        self.prompt.has_said_alone |= self.audience > 0 || self.config.safe;
         if !self.prompt.has_said_alone && uptime < ALONE {
             next = next.min(ALONE);
         } else if !std::mem::replace(&mut self.prompt.has_said_alone, true) {
@@ -106,7 +114,8 @@ impl World {
             .and_then(|main| Ok((main, vm.start_code(main, Value::NIL, &[]).map_err(|error| vec![error])?)))
         {
             Ok((main, id)) => {
-                let ticket = self.tasks.add(vm, id, self.own_run(HOME), Role::Line(main));
+                let ticket =
+                    self.tasks.add(vm, id, Run { by_hand: true, ..self.own_run(HOME) }, Role::Line(main));
                 self.tasks.queue_first(ticket);
                 self.prompt.state = State::Running(ticket);
             }
@@ -151,7 +160,7 @@ impl World {
     }
 
     pub(crate) fn ask_net_report(&mut self) {
-        if self.config.world.is_empty() {
+        if !self.has_network() {
             self.out.print("there is no network here".into());
         } else {
             self.prompt.awaits_report = true;
@@ -159,9 +168,9 @@ impl World {
         }
     }
 
-    pub(crate) fn net_reported(&mut self, lines: Vec<String>) {
+    pub(crate) fn net_reported(&mut self, vm: &Vm, lines: Vec<String>) {
         self.prompt.awaits_report = false;
-        lines.into_iter().for_each(|line| _ = self.out.print(line));
+        lines.into_iter().chain(self.traffic_report(vm)).for_each(|line| _ = self.out.print(line));
     }
 
     /// Names, or after `.` slots, or after `<-` methods. Nothing is run to find them.
@@ -191,7 +200,9 @@ impl World {
             let names = kingdoms.flat_map(|kingdom| vm.names(kingdom.space).chain([kingdom.name.as_str()]));
             names.chain(vm.names(Space::LIBRARY)).chain(goal_syntax::KEYWORDS.iter().copied()).collect()
         };
-        words.retain(|it| it.starts_with(word) && it.chars().all(goal_syntax::is_name_char));
+        words.retain(|it| {
+            it.starts_with(word) && *it != "_relocate" && it.chars().all(goal_syntax::is_name_char)
+        });
         words.sort_unstable();
         words.dedup();
         self.out.completions(ticket, before.len(), words.into_iter().map(String::from).collect());

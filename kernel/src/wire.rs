@@ -1,11 +1,16 @@
 //! What kernels say to one another. A payload is a version, the sender's clock, and messages.
+//!
+//! Saves hold `Unit`, `Charter` and `Whole` too, so a change to one of them is a new format of save.
 
-use goal_low::{Datum, FrameId, KingdomId, PeerId, UnitId};
+use goal_lang::Edit;
+use goal_low::{Coarse, Datum, FrameId, KingdomId, PeerId, UnitId};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::clock::{NEVER, Time};
+use crate::history::{Entry, Epoch, Tenure};
 use crate::source::SourceFile;
+use crate::view::{Area, Place, Topic};
 
 /// Covers these messages, low Goal's encoding, and the order of the library's code.
 pub(crate) const VERSION: u8 = 1;
@@ -15,16 +20,24 @@ pub(crate) const HEADER: usize = 9;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Message {
-    /// Starts a snapshot. The sender's inputs up to this number were sent before the two met.
+    /// The first of a meeting. The sender's inputs up to this number were sent before it.
     Welcome {
         inputs: u64,
     },
-    /// Ends it: a frame of the sender's that it did not hold is gone.
-    Welcomed,
-    /// With `answers`, all that a `WantCode` asked for has been sent.
+    Wish(Wish),
+    /// All that the wish of this number asked for has been sent.
+    Served {
+        serial: u64,
+    },
+    /// A snapshot goes on once the receiver has come this far, and says `Resume`.
+    Pause,
+    Resume,
+
+    /// The unit at `index` of its kingdom's chain.
     Code {
-        unit: Option<Unit>,
-        answers: bool,
+        unit: Unit,
+        edition: u64,
+        index: u32,
     },
     /// Asks for all code beyond these: each kingdom, its edition, and how many of its units are held.
     /// `missing` is the unit of the last function that could not be read.
@@ -32,13 +45,11 @@ pub(crate) enum Message {
         held: Vec<(KingdomId, u64, u32)>,
         missing: Option<UnitId>,
     },
-    /// Where one of the sender's kingdoms lies and, if it claims a plot, since when: the largest
-    /// time until the sender has heard the receiver's clock.
-    Plot {
-        name: String,
-        origin: [f64; 2],
-        founded: Option<Time>,
+    /// Ends the answer, with the `missing` unit if it is in no chain any more.
+    CodeSent {
+        relic: Option<Unit>,
     },
+    Charter(Charter),
     /// The first value of a top-level name. Of two, the higher `serial` counts.
     Global {
         kingdom: KingdomId,
@@ -47,48 +58,101 @@ pub(crate) enum Message {
         serial: u64,
         value: Datum,
     },
+
     Input(Input),
-    /// A frame's state, never to be resent.
-    Glimpse(State),
-    /// A frame's state, reliably.
-    Commit(State),
-    Destroyed {
+    /// To a sender that would not see it in a commit: the last of its inputs that the owner has taken.
+    /// With `has_gap`, one is missing after that.
+    Answer {
         frame: FrameId,
-        taken: Vec<Taken>,
+        epoch: Epoch,
+        place: Option<Place>,
+        taken: u64,
+        has_gap: bool,
     },
-    /// A replicated frame's checksum after the behaviours of tick `beat`.
-    Check {
+    /// Asks the owner for an `Answer`. `last` is the sender's last input to the frame.
+    Nudge {
         frame: FrameId,
-        check: Check,
+        last: u64,
     },
-    /// Asks the owner for a whole commit.
-    Want {
+    /// The sender's inputs up to this number may never be taken.
+    Withdrawn {
         frame: FrameId,
+        last: u64,
     },
-    /// To one peer. It waits there for the `Mark` of its number, since the two streams keep no order.
+    /// A private run on one peer or, with `is_cast`, on the members of the group that `frame` is.
     Tell {
-        number: u64,
         frame: FrameId,
         sender: Option<PeerId>,
         method: String,
         args: Datum,
+        is_cast: bool,
+        is_urgent: bool,
     },
     /// What became of something that the receiver asked for.
     Failed {
         text: String,
     },
-    /// The place of a `Tell` among the sender's inputs.
-    Mark {
-        number: u64,
+
+    Whole(Whole),
+    /// Never resent.
+    Glimpse(Delta),
+    Commit(Delta),
+    /// A replicated frame's checksum after the behaviours of tick `beat`.
+    Check {
+        frame: FrameId,
+        check: Check,
     },
-    /// The sender has lost the frame's owner, so its unanswered inputs may never be taken.
-    Withdrawn {
+    /// Asks the owner for the whole.
+    Want {
         frame: FrameId,
     },
-    /// The units up to a `missing` one, of an edition that has been replaced on one side.
-    Relic {
-        chain: Vec<Unit>,
+    /// The receiver holds these no longer.
+    Lapse {
+        frames: Vec<FrameId>,
     },
+    Destroyed {
+        grave: Grave,
+        taken: Vec<Entry>,
+    },
+
+    /// The sender does not see this peer. `heard` is that peer's clock in the last state that it had from it.
+    Lost {
+        peer: PeerId,
+        heard: Time,
+    },
+    /// Asks who owns these copies, which were `owner`'s.
+    Seek {
+        owner: PeerId,
+        frames: Vec<FrameId>,
+    },
+    /// The sender does not own these, and `to` does, if it knows who.
+    Passed {
+        frames: Vec<FrameId>,
+        to: Option<PeerId>,
+    },
+    /// A state for the receiver to own, or to weigh against its own.
+    Hand {
+        whole: Whole,
+        terms: Terms,
+    },
+    /// The sender owns these, wherever they are.
+    Holding {
+        frames: Vec<(FrameId, Epoch, Tenure)>,
+    },
+    /// What the receiver did to this frame is not in the state that won.
+    Overruled {
+        frame: FrameId,
+    },
+}
+
+/// What the sender wants to hold: its view, and the topics that it takes up or drops.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Wish {
+    pub(crate) view: Option<Area>,
+    pub(crate) topics: Vec<(Topic, bool)>,
+    pub(crate) is_whole: bool,
+    /// Asks for `Served`.
+    pub(crate) serial: Option<u64>,
 }
 
 /// Source that was compiled together. A kingdom's code is a chain of these.
@@ -96,13 +160,26 @@ pub(crate) enum Message {
 pub(crate) struct Unit {
     pub(crate) author: PeerId,
     pub(crate) kingdom: String,
-    /// The session in which the author compiled the chain.
-    pub(crate) edition: u64,
-    pub(crate) index: u32,
     pub(crate) typed: bool,
     pub(crate) files: Vec<SourceFile>,
     /// What its foreign names meant to its author, so that they mean the same everywhere.
     pub(crate) links: Vec<Link>,
+}
+
+/// What is known of a kingdom beside its code. Anybody may pass it on.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Charter {
+    pub(crate) author: PeerId,
+    pub(crate) author_name: String,
+    pub(crate) name: String,
+    /// Where it lies and, if it claims a plot, since when: the largest time until the sender has heard the
+    /// receiver's clock.
+    pub(crate) origin: Option<[f64; 2]>,
+    pub(crate) founded: Option<Time>,
+    /// Where its Things have been, counted from its origin.
+    pub(crate) bounds: Option<Area>,
+    /// Frames of an earlier life were made before its author last started afresh.
+    pub(crate) era: u32,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -124,18 +201,32 @@ pub(crate) struct Input {
     pub(crate) frame: FrameId,
     /// Counts all the inputs of the sending session.
     pub(crate) number: u64,
+    /// The sender's last input to this frame, which the owner must have taken, or 0.
+    pub(crate) previous: u64,
     pub(crate) time: Time,
     /// Where the chain of sends began, if not with the sender of this one.
     pub(crate) sender: Option<PeerId>,
+    /// Of a send within another: the same for whoever runs that one.
+    pub(crate) cause: Option<u64>,
+    pub(crate) by_hand: bool,
     pub(crate) act: Act,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Act {
     /// A `.` send, with the list of its arguments.
-    Send { method: String, args: Datum },
+    Send {
+        method: String,
+        args: Datum,
+    },
     /// A write for the owner to make, if the slot's checksum is still `seen`.
-    Write { slot: String, seen: u64, path: Vec<Datum>, change: Change },
+    Write {
+        slot: String,
+        seen: u64,
+        path: Vec<Datum>,
+        change: Change,
+    },
+    Claim,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -147,26 +238,77 @@ pub(crate) enum Change {
     Remove(Datum),
 }
 
-/// A session, and the last of its inputs that a frame's owner has taken.
-pub(crate) type Taken = (u64, u64);
-
+/// All of a frame.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct State {
+pub(crate) struct Whole {
     pub(crate) frame: FrameId,
-    pub(crate) version: u64,
-    pub(crate) extent: Extent,
+    pub(crate) class: (KingdomId, String),
+    pub(crate) kingdom: KingdomId,
+    pub(crate) rank: u64,
+    pub(crate) born: Time,
     /// The last tick whose behaviours it includes.
     pub(crate) beat: Time,
-    pub(crate) taken: Vec<Taken>,
-    pub(crate) slots: Vec<(String, Datum)>,
+    pub(crate) version: u64,
+    pub(crate) epoch: Epoch,
+    pub(crate) tenure: Tenure,
+    /// Its kingdom's top level made it.
+    pub(crate) is_sourced: bool,
+    pub(crate) place: Option<Place>,
+    /// For each session, the last of its inputs that has been taken.
+    pub(crate) taken: Vec<Entry>,
+    /// For each peer's mark, how many writes its user has caused.
+    pub(crate) acts: Vec<Entry>,
+    /// Those that have been written, or differ from their class's defaults.
+    pub(crate) slots: Vec<(String, Origin, Datum)>,
+}
+
+/// Where a slot's value has come from.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Origin {
+    Source,
+    Written,
+    /// The slot itself is not in the source.
+    Added,
+}
+
+/// What has changed in a frame since the commit of version `since`.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Delta {
+    pub(crate) frame: FrameId,
+    pub(crate) version: u64,
+    pub(crate) since: u64,
+    pub(crate) beat: Time,
+    pub(crate) place: Option<Place>,
+    pub(crate) taken: Vec<Entry>,
+    pub(crate) acts: Vec<Entry>,
+    pub(crate) slots: Vec<(String, Update)>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Extent {
-    /// The slots that have changed since this version.
-    Since(u64),
-    /// Every slot that differs from its class's default.
-    Whole { class: (KingdomId, String), kingdom: KingdomId, rank: u64, born: Time },
+pub(crate) enum Update {
+    Value(Datum),
+    /// To the slot's stated precision.
+    Coarse(Coarse),
+    Edits(Vec<Edit<Datum>>),
+}
+
+/// A frame that has been destroyed, in this life and all before.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Grave {
+    pub(crate) frame: FrameId,
+    pub(crate) kingdom: KingdomId,
+    pub(crate) life: u32,
+    /// Somebody who is away may still have the frame.
+    pub(crate) is_lasting: bool,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Terms {
+    /// The receiver is to own the frame, by this right.
+    Gift(Tenure),
+    /// The sender's state has a past of its own, and the receiver is to choose. `is_authors`: the sender owned
+    /// it at home. `is_returning`: it has just come out of a save.
+    Offer { is_authors: bool, is_returning: bool },
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -177,10 +319,34 @@ pub(crate) struct Check {
 }
 
 impl Message {
-    pub(crate) fn encode(&self) -> Vec<u8> {
-        postcard::to_extend(self, Vec::with_capacity(64))
-            .expect("a message has no part that cannot be written")
+    /// The one frame that it is about.
+    pub(crate) fn frame(&self) -> Option<FrameId> {
+        match self {
+            Self::Input(Input { frame, .. })
+            | Self::Whole(Whole { frame, .. })
+            | Self::Hand { whole: Whole { frame, .. }, .. }
+            | Self::Glimpse(Delta { frame, .. })
+            | Self::Commit(Delta { frame, .. })
+            | Self::Tell { frame, .. }
+            | Self::Check { frame, .. } => Some(*frame),
+            _ => None,
+        }
     }
+
+    /// The kingdom whose traffic it counts as, where it says so itself.
+    pub(crate) fn kingdom(&self) -> Option<KingdomId> {
+        match self {
+            Self::Code { unit, .. } => Some(unit.kingdom_id()),
+            Self::Global { kingdom, .. }
+            | Self::Whole(Whole { kingdom, .. })
+            | Self::Destroyed { grave: Grave { kingdom, .. }, .. } => Some(*kingdom),
+            _ => None,
+        }
+    }
+}
+
+pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_extend(value, Vec::with_capacity(64)).expect("no part of a message can fail to be written")
 }
 
 impl Unit {
@@ -188,8 +354,9 @@ impl Unit {
         kingdom_id(self.author, &self.kingdom)
     }
 
+    /// The same for the same source, so that a stored function outlives a restart.
     pub(crate) fn id(&self) -> UnitId {
-        UnitId(mix(mix(self.kingdom_id().0, self.edition), self.index.into()))
+        UnitId(hash(&encode(self)))
     }
 }
 
@@ -202,8 +369,8 @@ pub(crate) fn header(now: Time) -> impl Iterator<Item = u8> {
     [VERSION].into_iter().chain(now.to_le_bytes())
 }
 
-/// The sender's clock and its messages. One bad message spoils the whole payload.
-pub(crate) fn decode(payload: &[u8]) -> Result<(Time, Vec<Message>), Unreadable> {
+/// The sender's clock, and its messages with their sizes. One bad message spoils the whole payload.
+pub(crate) fn decode(payload: &[u8]) -> Result<(Time, Vec<(Message, usize)>), Unreadable> {
     let (&[version, ref clock @ ..], mut rest) =
         payload.split_first_chunk::<HEADER>().ok_or(Unreadable::Malformed)?;
     if version != VERSION {
@@ -211,9 +378,9 @@ pub(crate) fn decode(payload: &[u8]) -> Result<(Time, Vec<Message>), Unreadable>
     }
     let mut messages = Vec::new();
     while !rest.is_empty() {
-        let message;
-        (message, rest) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Malformed)?;
-        messages.push(message);
+        let (message, after) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Malformed)?;
+        messages.push((message, rest.len() - after.len()));
+        rest = after;
     }
     let clock = Time::from_le_bytes(*clock);
     if clock < NEVER / 2 { Ok((clock, messages)) } else { Err(Unreadable::Malformed) }

@@ -1,24 +1,31 @@
 //! This peer's view of the world: all that the kernel keeps beside the machine, and its one step.
 
-use goal_lang::{Class, Error, Space, Symbol, Value, Vm};
+use goal_lang::{Class, Error, FastMap, OrderedSet, Space, Symbol, Value, Vm};
+use goal_low::PeerId;
 
 use crate::Config;
 use crate::beat::Beats;
 use crate::builtins;
 use crate::clock::{Clock, NEVER, Time};
 use crate::components::Components;
+use crate::errands::Errands;
 use crate::frames::Frames;
 use crate::kingdom::Kingdoms;
-use crate::members::Member;
+use crate::members::{ME, Member};
 use crate::outbox::Outbox;
+use crate::owners::{Graves, Orphans, Owners};
 use crate::publish::Publishing;
 use crate::relations::Relations;
+use crate::remake::Kept;
 use crate::rules::Rules;
 use crate::run::Run;
+use crate::save::Saving;
 use crate::scene::Scene;
 use crate::schedule::{Role, Tasks};
+use crate::send::Causes;
 use crate::solids::Solids;
 use crate::terminal::Prompt;
+use crate::view::{Grid, Sites, Wishes};
 
 pub(crate) struct World {
     pub(crate) config: Config,
@@ -29,6 +36,9 @@ pub(crate) struct World {
     pub(crate) tasks: Tasks,
     /// The run of the task that is running.
     pub(crate) run: Run,
+    /// The write that is being made gives a slot its first value. The frame that is being made was there before.
+    pub(crate) is_initial: bool,
+    pub(crate) kept: Option<Kept>,
     pub(crate) beats: Beats,
 
     pub(crate) frames: Frames,
@@ -39,9 +49,25 @@ pub(crate) struct World {
     pub(crate) kingdoms: Kingdoms,
     /// This peer first, then all that it has met.
     pub(crate) members: Vec<Member>,
-    /// How many others are present.
+    pub(crate) positions: FastMap<PeerId, u32>,
+    /// How many others are present; one more than the times that one has left; and those with messages waiting.
     pub(crate) audience: usize,
+    pub(crate) departures: u32,
+    pub(crate) speakers: OrderedSet<u32>,
+    /// The uptimes at which this peer next tells its time, and looks over its predictions.
+    pub(crate) clock_due: Time,
+    pub(crate) overlays_due: Time,
+
     pub(crate) publishing: Publishing,
+    pub(crate) errands: Errands,
+    pub(crate) causes: Causes,
+    pub(crate) grid: Grid,
+    pub(crate) sites: Sites,
+    pub(crate) wishes: Wishes,
+    pub(crate) owners: Owners,
+    pub(crate) orphans: Orphans,
+    pub(crate) graves: Graves,
+    pub(crate) saving: Saving,
 
     pub(crate) scene: Scene,
     pub(crate) prompt: Prompt,
@@ -54,8 +80,17 @@ pub(crate) struct Prelude {
     pub(crate) thing: Class,
     pub(crate) avatar: Class,
     pub(crate) peer: Class,
+    pub(crate) part: Class,
+    pub(crate) group: Class,
+    /// The classes whose frames are in view everywhere.
+    pub(crate) placeless: [Class; 3],
     pub(crate) mode: Symbol,
     pub(crate) appear: Symbol,
+    pub(crate) movable: Symbol,
+    pub(crate) pos: Symbol,
+    pub(crate) radius: Symbol,
+    /// The method of a frame that has a place.
+    pub(crate) relocate: Symbol,
 }
 
 impl World {
@@ -63,13 +98,32 @@ impl World {
         let mut vm = Vm::new();
         let mains = builtins::install(&mut vm);
         let class = |name| vm.class_named(Space::LIBRARY, name).expect("the prelude declares it");
-        let (thing, avatar, peer) = (class("Thing"), class("Avatar"), class("Peer"));
+        let [thing, avatar, peer, part, group, component] =
+            ["Thing", "Avatar", "Peer", "Part", "Group", "Component"].map(class);
+        let [mode, appear, movable, pos, radius, relocate] =
+            ["mode", "appear", "movable", "pos", "radius", "_relocate"].map(|name| vm.symbol(name));
+        let placeless = [peer, group, component];
         let mut world = Self {
-            prelude: Prelude { thing, avatar, peer, mode: vm.symbol("mode"), appear: vm.symbol("appear") },
+            prelude: Prelude {
+                thing,
+                avatar,
+                peer,
+                part,
+                group,
+                placeless,
+                mode,
+                appear,
+                movable,
+                pos,
+                radius,
+                relocate,
+            },
             clock: Clock::default(),
             out: Outbox::default(),
             tasks: Tasks::default(),
             run: Run::default(),
+            is_initial: false,
+            kept: None,
             beats: Beats::default(),
             frames: Frames::default(),
             relations: Relations::default(),
@@ -78,15 +132,31 @@ impl World {
             components: Components::new(&mut vm),
             kingdoms: Kingdoms::new(&vm),
             members: Vec::new(),
+            positions: FastMap::default(),
             audience: 0,
+            departures: 1,
+            speakers: OrderedSet::default(),
+            clock_due: 0,
+            overlays_due: NEVER,
             publishing: Publishing::default(),
+            errands: Errands::default(),
+            causes: Causes::default(),
+            grid: Grid::default(),
+            sites: Sites::default(),
+            wishes: Wishes::default(),
+            owners: Owners::default(),
+            orphans: Orphans::default(),
+            graves: Graves::default(),
+            saving: Saving::default(),
             scene: Scene::default(),
             prompt: Prompt::default(),
             any_failed: false,
             quitting: false,
             config,
         };
-        world.meet(&mut vm, world.config.peer, world.config.name.clone(), world.config.session);
+        world.meet(&mut vm, world.config.peer, &world.config.name.clone(), world.config.session);
+        let me = vm.tag(world.members[ME as usize].frame).expect("every member's frame is shared");
+        world.make_own(&mut vm, me);
         for main in mains {
             world.run_now(&mut vm, world.own_run(0), |vm| vm.start_code(main, Value::NIL, &[]).map(Some));
         }
@@ -99,6 +169,18 @@ impl World {
     pub(crate) fn call_prelude(&mut self, vm: &mut Vm, run: Run, name: &str, args: &[Value]) {
         let function = vm.lookup(Space::LIBRARY, name).expect("the prelude declares it").clone();
         self.run_now(vm, run, |vm| vm.start(&function, args).map(Some));
+    }
+
+    /// For when the kernel may be in the middle of a built-in or of a message.
+    pub(crate) fn call_prelude_later(&mut self, vm: &mut Vm, run: Run, name: &str, args: &[Value]) {
+        let function = vm.lookup(Space::LIBRARY, name).expect("the prelude declares it").clone();
+        let started = vm.start(&function, args).map(Some);
+        self.queue_task(vm, run, started);
+    }
+
+    /// False under `orbi exec`, where no frame needs a place.
+    pub(crate) fn has_network(&self) -> bool {
+        !self.config.world.is_empty()
     }
 
     /// Gives the first slice to a task that `start` makes, if it makes one.
@@ -128,7 +210,7 @@ impl World {
             self.work(vm);
             next = next.min(self.keep_solids(vm));
             self.keep_rules(vm);
-            self.expire_likenesses(vm);
+            next = next.min(self.keep_house(vm));
             next = next.min(self.next_turn()).min(self.attend_prompt());
             if self.tasks.has_runnable() || self.tasks.has_held() && !self.is_congested() {
                 next = self.clock.now;
@@ -140,9 +222,30 @@ impl World {
             next = self.clock.now;
         }
         next = next.min(self.publish(vm));
+        let saving = self.tend_save(vm);
         self.post_scene(vm);
         self.out.seal(self.clock.now);
-        (next < NEVER).then_some(next)
+        Some(next.min(self.clock.after_start(saving))).filter(|&next| next < NEVER)
+    }
+
+    /// Sees to who owns and holds what. Gives when to do so again.
+    fn keep_house(&mut self, vm: &mut Vm) -> Time {
+        self.expire_likenesses(vm);
+        self.tend_orphans(vm);
+        let due = [self.tend_overlays(vm), self.close_sites(), self.tell_time()];
+        self.locate_frames(vm);
+        self.follow_view(vm);
+        self.announce_charters();
+        self.announce_wishes();
+        let has_more = self.tend_tenures(vm);
+        let due = due.into_iter().fold(self.tend_errands(vm), Time::min).min(self.orphans.due());
+        self.level_graves();
+        self.forget_frames(vm);
+        if has_more || self.grid.is_busy() || vm.is_collecting() {
+            self.clock.now
+        } else {
+            self.clock.after_start(due)
+        }
     }
 
     /// When the next sleeper, behaviour or round of rules is due.

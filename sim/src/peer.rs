@@ -130,7 +130,7 @@ impl Peer {
         session: u64,
         now: Duration,
     ) -> Self {
-        let Launch { source, at: plot, safe, drift, wrong_date, .. } = launch;
+        let Launch { source, at: plot, fresh, safe, drift, wrong_date, .. } = launch;
         let (peer, trace) = (key_of(at), record.trace.clone());
         trace.note("STARTS", format_args!("as #{at}, with {} saved records", saved.len()));
         if drift != 0.0 || wrong_date != 0 {
@@ -147,6 +147,7 @@ impl Peer {
             color: false,
             saves: true,
             safe,
+            fresh,
             started: (FIRST_DAY + now.as_secs()).saturating_add_signed(wrong_date),
         };
         let kingdom = source.map(|text| Source {

@@ -38,7 +38,6 @@ fn the_promises_hold_with_no_crash_or_cut() {
 }
 
 #[test]
-#[ignore = "needs the kernel"]
 fn the_promises_hold_under_every_fault() {
     let tally = tally(0..24, &Options::default());
     for count in [Count::Crashes, Count::Partitions, Count::Foreign, Count::Restored, Count::Unheld] {

@@ -95,7 +95,6 @@ fn split(world: &World, hosts: &[Host; 2]) -> [Peer; 2] {
 }
 
 #[test]
-#[ignore = "needs the kernel"]
 fn what_each_side_of_a_partition_made_and_destroyed_stays_so() {
     let (world, lan) = (World::new(), lan());
     let [ann, bob] = split(&world, &lan.hosts);
@@ -118,7 +117,6 @@ fn what_each_side_of_a_partition_made_and_destroyed_stays_so() {
 }
 
 #[test]
-#[ignore = "needs the kernel"]
 fn after_a_partition_people_beat_behaviours_and_else_the_author_wins() {
     let (world, lan) = (World::new(), lan());
     let [ann, bob] = split(&world, &lan.hosts);

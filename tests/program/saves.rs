@@ -63,7 +63,6 @@ fn an_unusable_save_is_named_and_left_alone_until_it_is_set_aside() {
 }
 
 #[test]
-#[ignore = "needs the kernel"]
 fn records_that_the_kernel_cannot_read_are_damage() {
     let world = World::new();
     plant(&world);
@@ -149,7 +148,6 @@ fn a_full_disk_keeps_nobody_out() {
 }
 
 #[test]
-#[ignore = "needs the kernel"]
 fn a_full_disk_is_reported_once_and_the_world_goes_on_until_there_is_room() {
     let disk = SmallDisk::new();
     let mut ann = disk.start();
@@ -166,7 +164,6 @@ fn a_full_disk_is_reported_once_and_the_world_goes_on_until_there_is_room() {
 }
 
 #[test]
-#[ignore = "needs the kernel"]
 fn changes_that_are_unsaved_at_the_end_are_an_error_and_the_last_good_save_stays() {
     let disk = SmallDisk::new();
     disk.fill();
@@ -179,7 +176,6 @@ fn changes_that_are_unsaved_at_the_end_are_an_error_and_the_last_good_save_stays
 }
 
 #[test]
-#[ignore = "needs the kernel"]
 fn a_limit_on_the_size_of_files_does_not_end_a_peer() {
     let world = World::new();
     let ann = world.author("ann", SMITHY);

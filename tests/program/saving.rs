@@ -81,13 +81,11 @@ fn survives_kills(seed: u64, kills: usize) {
 }
 
 #[test]
-#[ignore = "needs the kernel"]
 fn a_hundred_kills_each_cost_at_most_a_second_and_tear_no_turn() {
     thread::scope(|scope| (0..4).for_each(|seed| drop(scope.spawn(move || survives_kills(seed, 25)))));
 }
 
 #[test]
-#[ignore = "needs the kernel"]
 fn an_orderly_end_loses_nothing() {
     let world = World::new();
     for count in 0..3 {
@@ -112,7 +110,6 @@ for i in 0..3 { relate(spawn Sheep(), "member-of", herd) }
 "#;
 
 #[test]
-#[ignore = "needs the kernel"]
 fn an_inherited_kingdom_outlives_all_its_peers() {
     const STATE: &str =
         r#"[len(instances(Sheep)), len(related-to(herd, "member-of")), (herd.rule)(10), rex <- bark()]"#;
@@ -146,7 +143,6 @@ fn an_inherited_kingdom_outlives_all_its_peers() {
 }
 
 #[test]
-#[ignore = "needs the kernel"]
 fn a_fresh_start_is_the_same_person_and_the_old_save_can_be_put_back() {
     let world = World::new();
     let mut ann = world.author("ann", SMITHY);
@@ -163,7 +159,6 @@ fn a_fresh_start_is_the_same_person_and_the_old_save_can_be_put_back() {
 }
 
 #[test]
-#[ignore = "needs the kernel"]
 fn safe_mode_is_a_way_into_a_world_whose_code_spins_or_fails() {
     const MILL: &str =
         "object mill : Thing { slot turns = 0; slot sails = 4; every tick { self.turns += 1 } }";

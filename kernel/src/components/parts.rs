@@ -30,7 +30,7 @@ pub(super) fn make(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     given.into_iter().for_each(|(slot, value)| drop(vm.poke(part, slot, value)));
     world.born(vm, part);
     world.note(vm, part, "link", link)?;
-    for holder in world.holders(vm, part) {
+    for holder in world.users_of(vm, part) {
         world.components.parts.entry(holder).or_default().insert(part);
     }
     Ok(part.into())
@@ -56,7 +56,7 @@ impl World {
         noted(vm, part, self.components.link, "grant")?.as_list()?.first()?.as_frame()
     }
 
-    fn holders(&self, vm: &Vm, part: Frame) -> Vec<Frame> {
+    fn users_of(&self, vm: &Vm, part: Frame) -> Vec<Frame> {
         self.entity_of(vm, part).into_iter().chain(self.component_of(vm, part)).collect()
     }
 
@@ -79,14 +79,13 @@ impl World {
 
     pub(super) fn end_part(&mut self, vm: &mut Vm, part: Frame) {
         if let Some(tag) = vm.tag(part).filter(|&tag| self.frames[tag].is_mine()) {
-            self.announce_destroyed(vm, tag);
-            self.release(vm, tag, true);
+            self.bury(vm, tag);
         }
     }
 
     /// At once, so that no behaviour of a part ever finds its entity or its component gone.
     pub(super) fn release_parts(&mut self, vm: &mut Vm, frame: Frame) {
-        for holder in self.holders(vm, frame) {
+        for holder in self.users_of(vm, frame) {
             self.components.parts.get_mut(&holder).map(|parts| parts.swap_remove(&frame));
         }
         // Parts may have parts. The last first, and in a loop, so that no chain of them is deep.

@@ -6,6 +6,7 @@ use goal_low::{Datum, KingdomId, UnitId};
 use super::{Kingdom, Kingdoms, link_of};
 use crate::inbox::Hold;
 use crate::source::SourceFile;
+use crate::view::Topic;
 use crate::wire::{Link, Message, Unit};
 use crate::world::World;
 
@@ -20,59 +21,45 @@ impl Neighbours for Recorded<'_> {
 }
 
 impl World {
-    fn load_foreign(&self, vm: &mut Vm, space: Space, unit: &Unit) -> Result<Loaded, Vec<Error>> {
+    /// Compiles a unit whose top level has run elsewhere, or at another time.
+    pub(super) fn load_unit(
+        &self,
+        vm: &mut Vm,
+        space: Space,
+        heir_of: Option<Space>,
+        unit: &Unit,
+    ) -> Result<Loaded, Vec<Error>> {
         let sources: Vec<_> = unit.files.iter().map(SourceFile::to_goal).collect();
-        let load = Load { typed: unit.typed, runs_here: false, ..Load::new(space, &sources) };
+        let load = Load { typed: unit.typed, runs_here: false, heir_of, ..Load::new(space, &sources) };
         vm.load(load, &mut Recorded(&unit.links, &self.kingdoms))
     }
 
-    /// Compiles another edition for the sake of its functions, apart, so that it redefines nothing.
-    pub(crate) fn take_relic(&mut self, vm: &mut Vm, chain: Vec<Unit>) {
-        if chain.last().is_none_or(|unit| self.kingdoms.codes.contains_key(&unit.id())) {
+    /// Compiles a unit of another edition for the sake of its functions, apart, so that it redefines nothing.
+    pub(crate) fn take_relic(&mut self, vm: &mut Vm, unit: Unit) {
+        let Some(at) = self.kingdoms.find(unit.kingdom_id()).filter(|_| !self.kingdoms.has_unit(unit.id()))
+        else {
             return;
-        }
-        let space = vm.add_space();
-        for unit in chain {
-            let Ok(loaded) = self.load_foreign(vm, space, &unit) else { return };
-            if !self.kingdoms.codes.contains_key(&unit.id()) {
-                self.kingdoms.register(unit.id(), loaded.codes);
-                self.kingdoms.relics.push(unit);
-            }
-        }
-    }
-
-    /// A unit and those before it, if its edition is not the one that both peers have.
-    fn relic(&self, wanted: UnitId, held: &[(KingdomId, u64, u32)]) -> Option<Vec<Unit>> {
-        let Kingdoms { units, relics, .. } = &self.kingdoms;
-        let is_foreign =
-            |unit: &&Unit| held.iter().any(|it| it.0 == unit.kingdom_id() && it.1 != unit.edition);
-        let last = relics.iter().chain(units.iter().filter(is_foreign)).find(|unit| unit.id() == wanted)?;
-        let place = |unit: &Unit| (unit.kingdom_id(), unit.edition, unit.index);
-        let link = |index| {
-            relics.iter().chain(units).find(|unit| place(unit) == (last.kingdom_id(), last.edition, index))
         };
-        (0..=last.index).map(|index| link(index).cloned()).collect()
+        let space = vm.add_space();
+        if let Ok(loaded) = self.load_unit(vm, space, Some(self.kingdoms[at].space), &unit) {
+            self.register(unit, loaded.codes);
+        }
     }
 
     /// Compiles another's code, if it is the next that is lacking.
-    pub(crate) fn take_unit(&mut self, vm: &mut Vm, from: u32, unit: Unit) {
-        if unit.author == self.config.peer {
-            return;
-        }
+    pub(crate) fn take_unit(&mut self, vm: &mut Vm, from: u32, unit: Unit, edition: u64, index: u32) {
         let at = self.kingdoms.entry(vm, unit.author, &unit.kingdom);
-        let (kingdom, member) = (&mut self.kingdoms[at], &self.members[from as usize]);
-        let is_current = member.id == unit.author && member.session == unit.edition;
-        if kingdom.edition != unit.edition && (is_current || kingdom.units == 0) {
-            (kingdom.edition, kingdom.units) = (unit.edition, 0);
-            kingdom.values.clear();
-            let Kingdoms { units, relics, .. } = &mut self.kingdoms;
-            relics.extend(units.extract_if(.., |old| old.kingdom_id() == unit.kingdom_id()));
+        let (is_authors, known) = (self.members[from as usize].id == unit.author, self.kingdoms[at].edition);
+        if self.kingdoms[at].is_home {
+            return;
+        } else if known != edition && (is_authors || known < edition && self.host_of(at).is_none()) {
+            self.kingdoms.begin_edition(at, edition);
         }
-        let Kingdom { edition, units, space, .. } = self.kingdoms[at];
-        if edition != unit.edition || unit.index < units {
+        let Kingdom { space, ref chain, .. } = self.kingdoms[at];
+        if self.kingdoms[at].edition != edition || (index as usize) < chain.len() {
             return;
         }
-        match (unit.index == units).then(|| self.load_foreign(vm, space, &unit)) {
+        match (index as usize == chain.len()).then(|| self.load_unit(vm, space, None, &unit)) {
             Some(Ok(loaded)) => self.install(vm, at, unit, loaded),
             Some(Err(errors)) if unit.links.is_empty() => {
                 let cause = errors.first().map(|error| error.render(false)).unwrap_or_default();
@@ -85,15 +72,15 @@ impl World {
 
     /// Asks once for each state of this peer's code, so that code which never compiles is not asked for again.
     pub(crate) fn ask_for_code(&mut self, from: u32) {
-        let held: Vec<_> = self.kingdoms.iter().map(|(_, it)| (it.id, it.edition, it.units)).collect();
+        let held: Vec<_> = self.kingdoms.iter().map(|(_, it)| it.holding()).collect();
         let inbox = &mut self.members[from as usize].inbox;
-        if inbox.may_ask(self.kingdoms.codes.len()) {
+        if inbox.may_ask(self.kingdoms.compiled) {
             let missing = inbox.missing;
             self.send_to(from, &Message::WantCode { held, missing });
         }
     }
 
-    /// With the first values of the others' kingdoms, whose authors may have left.
+    /// With the charters and first values of others' kingdoms, whose authors may have left.
     pub(crate) fn send_code(
         &mut self,
         vm: &Vm,
@@ -101,38 +88,46 @@ impl World {
         held: &[(KingdomId, u64, u32)],
         missing: Option<UnitId>,
     ) {
-        self.send_units(to, |unit| {
-            !held.iter().any(|it| (it.0, it.1) == (unit.kingdom_id(), unit.edition) && unit.index < it.2)
-        });
-        if let Some(chain) = missing.and_then(|unit| self.relic(unit, held)) {
-            self.send_to(to, &Message::Relic { chain });
-        }
-        let is_lacking = |it: &Kingdom| {
-            it.author != Some(self.config.peer) && !held.contains(&(it.id, it.edition, it.units))
+        let has = |kingdom: &Kingdom| {
+            held.iter().find(|it| (it.0, it.1) == (kingdom.id, kingdom.edition)).map_or(0, |it| it.2)
         };
+        self.send_units(to, |kingdom, index| has(kingdom) <= index);
+        let is_lacking = |it: &Kingdom| !it.is_home && has(it) < it.holding().2;
         for at in self.kingdoms.iter().filter(|(_, it)| is_lacking(it)).map(|it| it.0).collect::<Vec<_>>() {
-            self.send_values(vm, to, at);
+            self.send_facts(vm, to, at);
         }
-        self.send_to(to, &Message::Code { unit: None, answers: true });
+        let relic = missing.and_then(|unit| self.kingdoms.units.get(&unit)).cloned();
+        self.send_to(to, &Message::CodeSent { relic });
     }
 
-    fn send_units(&mut self, to: u32, wanted: impl Fn(&Unit) -> bool) {
-        for unit in self.kingdoms.units.iter().filter(|unit| wanted(unit)).cloned().collect::<Vec<_>>() {
-            self.send_to(to, &Message::Code { unit: Some(unit), answers: false });
+    fn send_units(&mut self, to: u32, wanted: impl Fn(&Kingdom, u32) -> bool) {
+        for (at, index) in self.kingdoms.order.clone() {
+            if wanted(&self.kingdoms[at], index) {
+                self.send_to(to, &self.code_message(at, index));
+            }
         }
     }
 
-    /// The start of a snapshot: this peer's code, where it lies, and the first values of its names.
+    pub(super) fn code_message(&self, at: u32, index: u32) -> Message {
+        let Kingdom { edition, chain, .. } = &self.kingdoms[at];
+        Message::Code { unit: self.kingdoms.units[&chain[index as usize]].clone(), edition: *edition, index }
+    }
+
+    /// The start of a meeting: the kingdoms that this peer runs, and those that it keeps for an absent author.
     pub(crate) fn introduce_kingdoms(&mut self, vm: &Vm, to: u32) {
-        let me = self.config.peer;
-        self.send_units(to, |unit| unit.author == me);
-        for at in self.own_kingdoms() {
-            self.plot_message(at, false).into_iter().for_each(|plot| self.send_to(to, &plot));
-            self.send_values(vm, to, at);
-        }
+        let is_kept = |at: u32, it: &Kingdom| {
+            it.is_home || self.members[0].interest.has(Topic::Estate(it.id)) && self.host_of(at).is_none()
+        };
+        let kept: Vec<_> =
+            self.kingdoms.iter().filter(|(at, it)| is_kept(*at, it)).map(|(at, it)| (at, it.id)).collect();
+        self.send_units(to, |kingdom, _| kept.iter().any(|it| it.1 == kingdom.id));
+        kept.into_iter().for_each(|(at, _)| self.send_facts(vm, to, at));
     }
 
-    fn send_values(&mut self, vm: &Vm, to: u32, kingdom: u32) {
+    fn send_facts(&mut self, vm: &Vm, to: u32, kingdom: u32) {
+        self.charter(kingdom, false)
+            .into_iter()
+            .for_each(|charter| self.send_to(to, &Message::Charter(charter)));
         for index in 0..self.kingdoms[kingdom].values.len() {
             self.send_to(to, &self.global_message(vm, kingdom, index));
         }
@@ -156,16 +151,27 @@ impl World {
         else {
             return;
         };
-        if self.config.world.is_empty() || self.measure(vm, &value).is_err() {
+        if !self.has_network() || self.measure(vm, &value).is_err() {
             self.kingdoms[at].values.shift_remove(&global);
             return;
         }
         self.kingdoms.last_serial += 1;
-        let entry = (self.kingdoms.last_serial, self.pack(vm, &value));
-        let (index, _) = self.kingdoms[at].values.insert_full(global, entry);
+        let index = self.keep_value(vm, at, global, self.kingdoms.last_serial, self.pack(vm, &value));
         if self.audience > 0 {
             self.send_all(&self.global_message(vm, at, index));
         }
+    }
+
+    pub(super) fn keep_value(
+        &mut self,
+        vm: &Vm,
+        at: u32,
+        global: Global,
+        serial: u64,
+        value: Datum,
+    ) -> usize {
+        self.save_value(at, vm.global_name(global).1, serial, &value);
+        self.kingdoms[at].values.insert_full(global, (serial, value)).0
     }
 
     pub(crate) fn take_global(
@@ -178,11 +184,10 @@ impl World {
         value: &Datum,
     ) -> Result<(), Hold> {
         let at = self.kingdoms.find(kingdom).ok_or(Hold::Code)?;
-        let author = self.member_of(self.kingdoms[at].author);
         // Another's word counts only while the author cannot give its own.
-        let is_relayed = author != Some(from);
+        let is_relayed = self.member_of(self.kingdoms[at].author) != Some(from);
         let is_current = self.kingdoms[at].edition == edition;
-        if is_relayed && (!is_current || author.is_some_and(|it| self.members[it as usize].present)) {
+        if is_relayed && (!is_current || self.host_of(at).is_some()) {
             return Ok(());
         } else if !is_current {
             return Err(Hold::Code);
@@ -192,7 +197,7 @@ impl World {
         if is_newer && vm.is_state(global) {
             let unpacked = self.unpack(vm, from, value)?;
             vm.set(global, unpacked);
-            self.kingdoms[at].values.insert(global, (serial, value.clone()));
+            self.keep_value(vm, at, global, serial, value.clone());
         }
         Ok(())
     }

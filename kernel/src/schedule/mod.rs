@@ -117,7 +117,12 @@ impl World {
     #[inline]
     fn conclude(&mut self, vm: &mut Vm, ticket: Ticket, exit: Exit) -> Then {
         let pause = match exit {
-            Exit::Done(value) => return self.end_task(vm, ticket, &value),
+            Exit::Done(value) => {
+                if self.tasks.get(ticket).is_some_and(|task| task.role == Role::TopLevel) {
+                    self.finish_building(vm, self.run.kingdom);
+                }
+                return self.end_task(vm, ticket, &value);
+            }
             Exit::Failed(error) => {
                 // All typed lines have one file name, so a line's own error could pass for a repeat.
                 let is_line = self.tasks.get(ticket).is_some_and(|task| matches!(task.role, Role::Line(_)));
@@ -159,7 +164,8 @@ impl World {
             }
             Some(Pause::Until(due)) => {
                 (task.state, task.overruns, task.run.lineage, task.run.depth) = (State::Asleep, 0, 0, 0);
-                task.run.is_foreseen = false;
+                (task.run.is_foreseen, task.run.is_muted, task.run.has_waited) = (false, false, true);
+                task.run.by_hand &= matches!(task.role, Role::Line(_));
                 let sender = task.sender.take();
                 self.tasks.sleep(ticket, due);
                 return sender.map_or(Then::Rest, Then::Return);

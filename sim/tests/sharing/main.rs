@@ -4,20 +4,15 @@ mod bad_input;
 mod code;
 mod collisions;
 mod components;
-#[cfg(false)] // needs the kernel
 mod groups;
 mod members;
 mod modes;
-#[cfg(false)] // needs the kernel
 mod owners;
-#[cfg(false)] // needs the kernel
 mod partitions;
 mod redefinition;
 mod runs;
-#[cfg(false)] // needs the kernel
 mod saving;
 mod sends;
-#[cfg(false)] // needs the kernel
 mod view;
 mod workload;
 

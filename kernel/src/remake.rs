@@ -1,0 +1,81 @@
+//! The source says what exists, and the state says what happened: a top level finds again what it made before.
+
+use goal_lang::{Birth, Class, Symbol, Value, Vm};
+use goal_low::FrameId;
+
+use crate::frames::{News, SlotSet};
+use crate::run::Kind;
+use crate::schedule::Role;
+use crate::wire::{hash, mix};
+use crate::world::World;
+
+/// The written slots of a frame that is being given its source's values again.
+pub(crate) type Kept = Vec<(Symbol, Value)>;
+
+impl World {
+    /// What `init` makes is made once, so it does not count.
+    pub(crate) fn is_top_level_running(&mut self) -> bool {
+        let task = self.tasks.running.and_then(|ticket| self.tasks.get(ticket));
+        task.is_some_and(|task| task.role == Role::TopLevel)
+            && self.run.kind == Kind::Authority
+            && !self.run.in_init
+    }
+
+    /// An unnamed frame is known by its class and its order.
+    pub(crate) fn next_source_id(&mut self, vm: &Vm, class: Class) -> FrameId {
+        let (home, name) = self.class_name(vm, class);
+        let kingdom = &mut self.kingdoms[self.run.kingdom];
+        let count = kingdom.made.entry(class).or_default();
+        *count += 1;
+        FrameId(mix(mix(kingdom.id.0, home.0), mix(hash(name.as_bytes()), *count)))
+    }
+
+    /// The frame gets its slots as a new one would, with no `init`. `remake` then puts back what was written.
+    pub(crate) fn find_again(&mut self, vm: &Vm, tag: u32) -> Birth {
+        let shared = &mut self.frames[tag];
+        (shared.is_sourced, shared.is_remade) = (true, true);
+        if !shared.is_mine() {
+            return Birth::Known(shared.frame);
+        }
+        let slots = vm.frame_layout(shared.frame).slots.iter().zip(vm.slots(shared.frame)).enumerate();
+        let kept =
+            slots.filter(|(at, (slot, _))| !slot.prefixes.local && (slot.added || shared.written.has(*at)));
+        self.kept = Some(kept.map(|(_, (slot, value))| (slot.name, value.clone())).collect());
+        Birth::Likeness(shared.frame)
+    }
+
+    pub(crate) fn remake(&mut self, vm: &mut Vm, tag: u32, kept: Kept) {
+        let (frame, mut written) = (self.frames[tag].frame, SlotSet::default());
+        for (name, value) in kept {
+            if let Ok(at) = vm.ensure_slot(frame, name) {
+                vm.poke(frame, at, value);
+                written.add(at);
+            }
+        }
+        self.frames[tag].written = written;
+        self.read_class(vm, tag);
+        (0..vm.slots(frame).len()).for_each(|slot| self.slot_arrived(vm, tag, slot));
+        self.have_news(tag, News::Whole);
+        self.locate(vm, tag);
+    }
+
+    /// A top level has run to its end, so what it did not make this time goes.
+    pub(crate) fn finish_building(&mut self, vm: &mut Vm, kingdom: u32) {
+        self.kingdoms[kingdom].is_built = true;
+        for tag in self.frames.tags(|it| it.is_mine() && it.is_sourced && !it.is_remade) {
+            self.unmake_if_unsourced(vm, tag);
+        }
+    }
+
+    pub(crate) fn unmake_if_unsourced(&mut self, vm: &mut Vm, tag: u32) {
+        let shared = &self.frames[tag];
+        if shared.is_mine()
+            && shared.is_sourced
+            && !shared.is_remade
+            && self.kingdoms[shared.kingdom].is_built
+        {
+            self.set_aside(&self.whole(vm, tag));
+            self.bury(vm, tag);
+        }
+    }
+}

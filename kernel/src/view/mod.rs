@@ -1,0 +1,106 @@
+//! The partial view. Each peer says what it wants to hold, and each owner sends its frames to those who want
+//! their places. The owner alone decides who holds a frame: a copy begins with a whole state, and ends with a lapse.
+
+mod grid;
+mod place;
+mod sites;
+mod snapshot;
+
+use goal_lang::{OrderedMap, Value, Vm};
+pub(crate) use grid::{BUILTINS, Grid};
+pub(crate) use place::{Area, Cell, Interest, Place, Topic};
+pub(crate) use sites::Sites;
+pub(crate) use snapshot::Snapshot;
+
+use crate::limits::{MAX_TOPICS, VIEW_MARGIN};
+use crate::members::ME;
+use crate::wire::{Message, Wish};
+use crate::world::World;
+
+/// How this peer's own interest has changed since it last said.
+#[derive(Default)]
+pub(crate) struct Wishes {
+    topics: OrderedMap<Topic, bool>,
+    has_moved: bool,
+    /// Counts the wishes that asked to be told when they are served.
+    pub(crate) serial: u64,
+}
+
+impl World {
+    /// Gives whether that is a change.
+    pub(crate) fn wish(&mut self, topic: Topic, wanted: bool) -> bool {
+        let topics = &mut self.members[ME as usize].interest.topics;
+        let changed = if wanted { topics.insert(topic) } else { topics.remove(&topic) };
+        if changed && self.audience > 0 {
+            self.wishes.topics.insert(topic, wanted);
+        }
+        changed
+    }
+
+    /// Keeps the view about the avatar. It shrinks a cell late, so that pacing on a border costs nothing.
+    pub(crate) fn follow_view(&mut self, vm: &Vm) {
+        let read = |frame, slot| {
+            let layout = vm.is_alive(frame).then(|| vm.frame_layout(frame))?;
+            Some(vm.seen(frame, layout.slot(slot)?))
+        };
+        let radius = read(self.members[ME as usize].frame, self.prelude.radius).and_then(Value::as_number);
+        let radius = radius.unwrap_or_default().max(0.0) + VIEW_MARGIN;
+        let avatar = self.avatar(vm).and_then(|frame| vm.tag(frame)).map(|tag| &self.frames[tag]);
+        let needed = match avatar.map(|it| (it.leader.and(it.place), read(it.frame, self.prelude.pos))) {
+            Some((Some(Place::Cell(cell)), _)) => cell.area().widened(Area::cells_in(radius)),
+            Some((_, Some(pos))) => {
+                let [x, _, z] = pos.as_vector().unwrap_or_default();
+                Area::around([x, z], radius)
+            }
+            _ => Area::around([0.0; 2], radius),
+        };
+        let view = &mut self.members[ME as usize].interest.view;
+        let kept = view.map_or(needed, |view| view.within(needed.widened(1)).unwrap_or(needed).union(needed));
+        self.wishes.has_moved |= view.replace(kept) != Some(kept);
+    }
+
+    /// Tells all what has changed in this peer's interest.
+    pub(crate) fn announce_wishes(&mut self) {
+        if !std::mem::take(&mut self.wishes.has_moved) && self.wishes.topics.is_empty() {
+            return;
+        }
+        let topics = std::mem::take(&mut self.wishes.topics).into_iter().collect();
+        let asks = self.prompt.is_starting();
+        self.wishes.serial += u64::from(asks);
+        let wish = self.wish_of(topics, false, asks);
+        self.send_all(&wish);
+    }
+
+    /// All of this peer's interest, for a newcomer.
+    pub(crate) fn whole_wish(&self) -> Message {
+        let topics = self.members[ME as usize].interest.topics.iter().map(|&topic| (topic, true));
+        self.wish_of(topics.collect(), true, true)
+    }
+
+    fn wish_of(&self, topics: Vec<(Topic, bool)>, is_whole: bool, asks: bool) -> Message {
+        let view = self.members[ME as usize].interest.view;
+        Message::Wish(Wish { view, topics, is_whole, serial: asks.then_some(self.wishes.serial) })
+    }
+
+    pub(crate) fn take_wish(&mut self, from: u32, wish: &Wish) {
+        let interest = &mut self.members[from as usize].interest;
+        if wish.is_whole {
+            interest.topics.clear();
+        }
+        interest.view = wish.view;
+        let mut gained = Vec::new();
+        for &(topic, wanted) in &wish.topics {
+            if !wanted {
+                interest.topics.remove(&topic);
+            } else if interest.topics.len() < MAX_TOPICS && interest.topics.insert(topic) {
+                gained.push(topic);
+            }
+        }
+        self.tasks.spent += 10 * wish.topics.len() as i64;
+        gained.into_iter().for_each(|topic| self.meet_topic(from, topic));
+        self.review_sites(from);
+        let snapshot = &mut self.members[from as usize].snapshot;
+        snapshot.owed = wish.serial.or(snapshot.owed);
+        self.sites.streaming.insert(from);
+    }
+}
