@@ -136,12 +136,12 @@ fn two_peers_meet_talk_and_part() {
 fn a_kernel_that_was_behind_gets_everything_in_order() {
     let [one, other] = Peer::pair("behind");
     other.terminal.send(Input::Interrupt);
-    // More than the outlet and the window hold. The report shows that the sender has taken them all.
-    (0..2000).for_each(|number| one.send(Audience::World, Quality::Ordered, payload(number, 1000)));
+    // More than the outlet, the window and the backlog hold. The report shows that a post still gets in.
+    (0..5000).for_each(|number| one.send(Audience::World, Quality::Ordered, payload(number, 1000)));
     one.post(Box::new(|net| net.report()));
     assert!(matches!(one.next(), NetEvent::Report(_)));
     other.terminal.send(Input::Interrupt);
-    (0..2000).for_each(|number| assert!(other.next() == message(0, payload(number, 1000))));
+    (0..5000).for_each(|number| assert!(other.next() == message(0, payload(number, 1000))));
     [one, other].into_iter().for_each(Peer::quit);
 }
 
