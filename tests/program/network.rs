@@ -75,7 +75,6 @@ fn the_world_is_the_same_everywhere_when_multicast_stops() {
 }
 
 #[test]
-#[ignore = "needs discovery without multicast"]
 fn peers_meet_where_multicast_never_worked() {
     let (world, lan) = (World::new(), lan());
     lan.hosts.iter().for_each(|host| host.lose(MULTICAST));
