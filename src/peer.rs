@@ -97,7 +97,7 @@ fn configure(profile: &Profile, flags: &PeerFlags, color: bool) -> Result<Config
         color,
         saves: true,
         safe: flags.safe,
-fresh: flags.fresh,
+        fresh: flags.fresh,
         started: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
     })
 }

@@ -104,6 +104,8 @@ pub(crate) struct Shared {
     pub(crate) is_sourced: bool,
     pub(crate) is_remade: bool,
     pub(crate) is_restored: bool,
+    /// Its top level did not find it in the save.
+    pub(crate) is_made_anew: bool,
     /// The slots that no longer follow the source.
     pub(crate) written: SlotSet,
     /// Whether the save has it, and whether it has changed since.
@@ -195,6 +197,7 @@ impl Shared {
             is_sourced: false,
             is_remade: false,
             is_restored: false,
+            is_made_anew: false,
             written: SlotSet::default(),
             is_saved: false,
             is_unsaved: false,

@@ -7,7 +7,7 @@ use goal_lang::Vm;
 use goal_low::UnitId;
 use orbi_proc::NetEvent;
 
-use crate::clock::{NEVER, SECOND, Time};
+use crate::clock::{NEVER, Time};
 use crate::history::Entry;
 use crate::limits::{INBOX, STEP_FUEL, TURN_COST, WAIT_FOR_CODE, WAIT_FOR_INPUT};
 use crate::members::{ME, Member};
@@ -122,9 +122,9 @@ impl World {
                 _ if !member.is_greeted => {}
                 Message::Code { unit, edition, index } => self.take_unit(vm, from, unit, edition, index),
                 Message::WantCode { held, missing } => self.send_code(vm, from, &held, missing),
-                Message::CodeSent { relic } => {
+                Message::CodeSent { relics } => {
                     member.inbox.unanswered = member.inbox.unanswered.saturating_sub(1);
-                    relic.into_iter().for_each(|unit| self.take_relic(vm, unit));
+                    relics.into_iter().for_each(|unit| self.take_relic(vm, unit));
                 }
                 message => member.inbox.push(message),
             }
@@ -224,7 +224,8 @@ impl World {
             return Ok(());
         }
         // For a while, senders may not know that the frame is held here.
-        let is_impatient = member.inbox.gave_up(Hold::Input) || self.clock.uptime() < shared.gained + SECOND;
+        let is_impatient =
+            member.inbox.gave_up(Hold::Input) || self.clock.uptime() < shared.gained + WAIT_FOR_INPUT / 2;
         for &(session, number) in
             taken.iter().filter(|&&(session, number)| shared.taken.get(session) < number)
         {

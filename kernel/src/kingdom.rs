@@ -42,6 +42,8 @@ pub(crate) struct Kingdom {
     edition: u64,
     /// The units of that edition that are compiled.
     chain: Vec<UnitId>,
+    /// Where those of other editions are compiled.
+    relics: Option<Space>,
     /// The serial of each top-level name's first value, and that value.
     values: OrderedMap<Global, (u64, Datum)>,
     /// How many frames of each class its top level has spawned, and whether that has run to its end.
@@ -57,7 +59,7 @@ pub(crate) struct Kingdoms {
     all: Vec<Kingdom>,
     positions: FastMap<KingdomId, u32>,
     /// All that have been compiled, since their functions may stand in slots; and how many times one has been.
-    units: FastMap<UnitId, Unit>,
+    units: OrderedMap<UnitId, Unit>,
     compiled: usize,
     /// Those of the present editions, by kingdom and index, each after those that it needs.
     order: Vec<(u32, u32)>,
@@ -121,6 +123,7 @@ impl Kingdoms {
             is_unsaved: false,
             edition: 0,
             chain: Vec::new(),
+            relics: None,
             values: OrderedMap::default(),
             made: FastMap::default(),
             is_built: false,

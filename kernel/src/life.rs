@@ -79,7 +79,8 @@ impl World {
         let last_life = (shared.standing == Standing::Destroyed).then_some(shared.epoch.life);
         (shared.standing, shared.kingdom, shared.owner, shared.place) = (standing, kingdom, ME, None);
         (shared.is_sourced, shared.is_remade, shared.is_restored) = (is_sourced, is_sourced, is_sourced);
-        (shared.taken, shared.written) = (Ledger::default(), SlotSet::default());
+        (shared.taken, shared.written, shared.is_made_anew) =
+            (Ledger::default(), SlotSet::default(), is_sourced);
         given.iter().for_each(|(at, _)| shared.written.add_if(*at, !is_sourced));
         if standing == Standing::Likeness {
             return Ok(Birth::Likeness(shared.frame));

@@ -9,7 +9,7 @@ use goal_lang::{Exit, Frame, Layout, TaskId, Value, Vm, Walk};
 
 use crate::clock::{NEVER, TICK, Time};
 use crate::frames::Shared;
-use crate::limits::{EAGER_REPLAY, GIVE_UP, LAZY_REPLAY, SLICE, UNANSWERED};
+use crate::limits::{EAGER_REPLAY, GIVE_UP, LAZY_REPLAY, MAX_LAG, SLICE, UNANSWERED};
 use crate::run::{Kind, Run};
 use crate::send::{Deed, Pending};
 use crate::wire::{Check, Message};
@@ -154,16 +154,18 @@ impl World {
         self.follow_mode(vm, tag);
         vm.begin_rehearsal();
         self.catch_up(vm, tag, reached, true);
+        let is_coasting = self.coast(vm, tag, reached);
         let shared = &self.frames[tag];
         let calm =
             (shared.replicated && !pending.is_empty()).then(|| (vm.slots(frame).to_vec(), shared.beat));
         pending.iter().for_each(|input| self.replay_input(vm, tag, input));
         vm.end_rehearsal();
-        if pending.is_empty() {
+        if pending.is_empty() && !is_coasting {
             self.frames.overlaid.swap_remove(&tag);
         } else {
+            self.frames.overlaid.insert(tag);
             let overlay = self.frames[tag].overlay.get_or_insert_default();
-            (overlay.pending, overlay.calm) = (pending, calm);
+            (overlay.pending, overlay.calm, overlay.is_stale) = (pending, calm, is_coasting);
         }
 
         let mut walk = Walk::default();
@@ -183,6 +185,21 @@ impl World {
                 if slot < vm.slots(frame).len() { vm.start_daemons(frame, slot, old) } else { Ok(None) }
             });
         }
+    }
+
+    /// A replica is ahead of its owner's word. When it stops being one, it stays at the tick that it had `reached`
+    /// until that word has caught up, so that it does not jump back.
+    fn coast(&mut self, vm: &mut Vm, tag: u32, reached: Time) -> bool {
+        let shared = &mut self.frames[tag];
+        let is_ahead = shared.beat < reached && self.clock.now < shared.beat + MAX_LAG;
+        if !is_ahead || shared.replicated || !shared.is_thing || !shared.is_copy() {
+            return false;
+        }
+        (shared.replicated, shared.due) = (true, shared.beat + TICK);
+        self.catch_up(vm, tag, reached, true);
+        self.follow_mode(vm, tag);
+        self.replay_soon();
+        true
     }
 
     fn replay_input(&mut self, vm: &mut Vm, tag: u32, input: &Pending) {

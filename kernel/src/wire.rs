@@ -45,9 +45,9 @@ pub(crate) enum Message {
         held: Vec<(KingdomId, u64, u32)>,
         missing: Option<UnitId>,
     },
-    /// Ends the answer, with the `missing` unit if it is in no chain any more.
+    /// Ends the answer, with what the `missing` unit needs if it is in no chain any more.
     CodeSent {
-        relic: Option<Unit>,
+        relics: Vec<Unit>,
     },
     Charter(Charter),
     /// The first value of a top-level name. Of two, the higher `serial` counts.

@@ -3,22 +3,9 @@
 use orbi_sim::trial::{self, Count, Feature, Options, Tally};
 use orbi_sim::{Faults, Launch, Sim};
 
-/// What the kernel and the protocol do not keep their promises under yet.
-const UNSUPPORTED: [Feature; 10] = [
-    Feature::HeavyLoss,
-    Feature::MulticastLoss,
-    Feature::Pauses,
-    Feature::Cuts,
-    Feature::Partitions,
-    Feature::Crashes,
-    Feature::Quits,
-    Feature::Far,
-    Feature::Claims,
-    Feature::Groups,
-];
-
-fn supported() -> Options {
-    Options { without: UNSUPPORTED.into(), ..Options::default() }
+fn calm() -> Options {
+    let faults = [Feature::Pauses, Feature::Cuts, Feature::Partitions, Feature::Crashes, Feature::Quits];
+    Options { without: faults.into(), ..Options::default() }
 }
 
 fn tally(seeds: std::ops::Range<u64>, options: &Options) -> Tally {
@@ -31,7 +18,7 @@ fn tally(seeds: std::ops::Range<u64>, options: &Options) -> Tally {
 
 #[test]
 fn the_promises_hold_with_no_crash_or_cut() {
-    let tally = tally(0..12, &supported());
+    let tally = tally(0..12, &calm());
     for count in [Count::Kept, Count::Effects, Count::Predictions, Count::Copies, Count::LateJoins] {
         assert!(tally.get(count) > 0, "no {}", count.name());
     }
@@ -47,7 +34,7 @@ fn the_promises_hold_under_every_fault() {
 
 #[test]
 fn the_promises_hold_in_a_crowd() {
-    tally(0..1, &Options { peers: 30..=30, ..supported() });
+    tally(0..1, &Options { peers: 30..=30, ..Options::default() });
 }
 
 #[test]

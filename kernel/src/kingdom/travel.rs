@@ -10,13 +10,15 @@ use crate::view::Topic;
 use crate::wire::{Link, Message, Unit};
 use crate::world::World;
 
-/// Finds foreign names as the code's author did.
-struct Recorded<'a>(&'a [Link], &'a Kingdoms);
+/// Finds foreign names as the code's author did, and else, for a typed line of another edition, in the present one.
+struct Recorded<'a>(&'a [Link], &'a Kingdoms, Option<Space>);
 
 impl Neighbours for Recorded<'_> {
-    fn answer(&mut self, _: &Vm, ask: Ask<'_>) -> Result<Option<Space>, Error> {
+    fn answer(&mut self, vm: &Vm, ask: Ask<'_>) -> Result<Option<Space>, Error> {
         let link = self.0.iter().find(|link| (link.kind, link.name.as_str()) == link_of(ask));
-        Ok(link.and_then(|link| self.1.find(link.kingdom)).map(|at| self.1[at].space))
+        let present =
+            self.2.filter(|&space| matches!(ask, Ask::Name { name, .. } if vm.global(space, name).is_some()));
+        Ok(link.and_then(|link| self.1.find(link.kingdom)).map(|at| self.1[at].space).or(present))
     }
 }
 
@@ -31,7 +33,7 @@ impl World {
     ) -> Result<Loaded, Vec<Error>> {
         let sources: Vec<_> = unit.files.iter().map(SourceFile::to_goal).collect();
         let load = Load { typed: unit.typed, runs_here: false, heir_of, ..Load::new(space, &sources) };
-        vm.load(load, &mut Recorded(&unit.links, &self.kingdoms))
+        vm.load(load, &mut Recorded(&unit.links, &self.kingdoms, heir_of.filter(|_| unit.typed)))
     }
 
     /// Compiles a unit of another edition for the sake of its functions, apart, so that it redefines nothing.
@@ -40,7 +42,7 @@ impl World {
         else {
             return;
         };
-        let space = vm.add_space();
+        let space = *self.kingdoms[at].relics.get_or_insert_with(|| vm.add_space());
         if let Ok(loaded) = self.load_unit(vm, space, Some(self.kingdoms[at].space), &unit) {
             self.register(unit, loaded.codes);
         }
@@ -96,8 +98,15 @@ impl World {
         for at in self.kingdoms.iter().filter(|(_, it)| is_lacking(it)).map(|it| it.0).collect::<Vec<_>>() {
             self.send_facts(vm, to, at);
         }
-        let relic = missing.and_then(|unit| self.kingdoms.units.get(&unit)).cloned();
-        self.send_to(to, &Message::CodeSent { relic });
+        let relics = missing.map(|unit| self.relics_up_to(unit)).unwrap_or_default();
+        self.send_to(to, &Message::CodeSent { relics });
+    }
+
+    /// A unit, after the lines of its kingdom that it may build on, which the asker's edition may lack.
+    fn relics_up_to(&self, last: UnitId) -> Vec<Unit> {
+        let Some((end, _, last)) = self.kingdoms.units.get_full(&last) else { return Vec::new() };
+        let is_before = |unit: &&Unit| last.typed && unit.typed && unit.kingdom_id() == last.kingdom_id();
+        self.kingdoms.units.values().take(end).filter(is_before).chain([last]).cloned().collect()
     }
 
     fn send_units(&mut self, to: u32, wanted: impl Fn(&Kingdom, u32) -> bool) {

@@ -17,6 +17,9 @@ pub(crate) const BUILTINS: Builtins = &[
         Ok(call.vm.tag(call.frame(0)?).is_some_and(|tag| world.errands.unanswered(tag) > 0).into())
     })),
     ("", "_is-claimed(frame)", "", Gives(|world, call| Ok(claimed(world, call)?.is_some().into()))),
+    ("", "_is-inherited(frame)", "", Gives(|world, call| {
+        Ok(world.held(call.vm, call.arg(0)).is_some_and(|tag| world.frames[tag].tenure == Tenure::Heir).into())
+    })),
     ("People", "release(frame)", "Ends this peer's claim, so that the frame goes back to its author. Gives whether there was one.",
         Gives(release)),
 ];

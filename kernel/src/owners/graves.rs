@@ -167,6 +167,12 @@ impl World {
             Standing::Private => return Ok(()),
             Standing::Held if shared.epoch.life > grave.life => return Ok(()),
             Standing::Held if is_peer || shared.is_personal && shared.owner != from => return Ok(()),
+            // The top level has made it anew, as it would have if it had known of this grave.
+            Standing::Held if shared.is_mine() && shared.is_made_anew && self.is_returning(tag) => {
+                self.frames[tag].epoch.life = grave.life.saturating_add(1);
+                self.raise_epoch(tag, self.frames[tag].epoch);
+                return Ok(());
+            }
             Standing::Held if shared.is_copy_from(from) => self.await_inputs(from, tag, taken)?,
             _ => {}
         }

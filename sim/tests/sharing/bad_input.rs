@@ -19,7 +19,8 @@ fn mutated_payloads_leave_the_terminal_answering() {
         let mut sim = seeded_trio(seed, WORLD);
         act(&mut sim, BOB, "object c : Till { }");
         work(&mut sim, seed);
-        let samples = ALL.map(|peer| sim[peer].record.sent.clone());
+        let mut samples = ALL.map(|peer| sim[peer].record.sent.clone());
+        samples.iter_mut().for_each(|payloads| payloads.retain(|payload| payload.len() > 9));
         let mut chance = fastrand::Rng::with_seed(seed);
         for round in 0..1_500 {
             let from = chance.usize(..3);

@@ -69,7 +69,7 @@ impl Smithy {
 
     #[track_caller]
     fn assert_still(&mut self) {
-        let sent = |sim: &Sim| [ANN, BOB].map(|peer| sim[peer].record.sent.len());
+        let sent = |sim: &Sim| [ANN, BOB].map(|peer| states_sent(sim, peer));
         let before = sent(&self.sim);
         self.sim.run(10.0);
         assert_eq!(sent(&self.sim), before, "an owner still speaks");

@@ -92,6 +92,7 @@ fn any_order_of_arrival_will_do_on_a_rough_network() {
         sim[BOB].type_line("for i in 0..20 { . ghost <- scare(); wait(0.05) }");
         sim.run(0.5);
         let dan = sim.start("dan", None);
+        ALL.into_iter().chain([dan]).for_each(|peer| sim[peer].type_line("me.radius = 300"));
         sim.run(5.0);
         for peer in [ANN, BOB, CAT, dan] {
             assert_eq!(
@@ -145,7 +146,9 @@ fn a_prediction_does_not_rewind_a_lent_slot() {
 #[test]
 fn a_replica_is_not_repaired_for_its_lent_slots() {
     let sent_by_owner = |line: &str| {
-        let replicated = r#"mode = "replicated"; slot age = 0; every tick { self.age += 1 }; slot fear"#;
+        // So large that it stays in its cell.
+        let replicated =
+            r#"mode = "replicated"; size = 400; slot age = 0; every tick { self.age += 1 }; slot fear"#;
         let mut sim = hunt(&GHOST.replace("slot fear", replicated));
         sim.run(2.0);
         act(&mut sim, BOB, line);
@@ -158,7 +161,7 @@ fn a_replica_is_not_repaired_for_its_lent_slots() {
 }
 
 #[test]
-fn a_slot_goes_back_when_its_component_leaves() {
+fn a_component_passes_to_an_heir_with_its_converters() {
     for crashes in [false, true] {
         let mut sim = hunt(GHOST);
         act(&mut sim, ANN, LIFT);
@@ -168,18 +171,16 @@ fn a_slot_goes_back_when_its_component_leaves() {
             sim[BOB].quit()
         }
         sim.run(3.0);
-        act(&mut sim, ANN, "ghost.pos.x = 5");
+        act(&mut sim, CAT, LIFT);
         for peer in [ANN, CAT] {
-            assert_eq!(ask(&mut sim, peer, OWNERS), r#"["ann", "ann"]"#);
-            assert_eq!(
-                ask(&mut sim, peer, r#"[ghost.pos, aspect-of(ghost, "physics")]"#),
-                "[[5, 3, 0], nil]"
-            );
+            assert_eq!(ask(&mut sim, peer, r#"owner-of(ghost, "pos") == owner-of(engine)"#), "true");
+            assert_eq!(ask(&mut sim, peer, PLACES), "[[0, 4, 0], [0, 400, 0], [0, 8, 0]]");
         }
         sim.restart(BOB, Some(PHYSICS));
         sim.run(1.0);
         act(&mut sim, ANN, LIFT);
-        all_see(&mut sim, PLACES, "[[5, 4, 0], [500, 400, 0], [10, 8, 0]]");
+        all_see(&mut sim, PLACES, "[[0, 5, 0], [0, 500, 0], [0, 10, 0]]");
+        all_see(&mut sim, OWNERS, r#"["bob", "ann"]"#);
         assert_no_errors(&sim);
     }
 }
@@ -193,8 +194,7 @@ fn a_component_that_restarts_at_once_goes_on_from_the_frame() {
     act(&mut sim, ANN, LIFT);
     all_see(&mut sim, PLACES, "[[0, 4, 0], [0, 400, 0], [0, 8, 0]]");
     all_see(&mut sim, "len(instances(Part))", "2");
-    sim.restart(BOB, None);
-    sim.run(1.0);
+    act(&mut sim, BOB, "destroy(engine)");
     act(&mut sim, ANN, "ghost.pos.x = 1");
     all_see(&mut sim, "[ghost.pos, len(instances(Part))]", "[[1, 4, 0], 1]");
     assert_no_errors(&sim);
@@ -304,11 +304,12 @@ fn events_and_changes_reach_other_kingdoms_once_each() {
 }
 
 #[test]
-fn a_symbol_means_a_peers_own_frame_first_and_goes_with_its_peer() {
+fn a_symbol_means_a_peers_own_frame_first_and_stays_with_its_frame() {
     let mut sim = trio(r#"object a { }; register("hero", a)"#);
     act(&mut sim, BOB, r#"object b { }; register("hero", b)"#);
     assert_eq!(views(&mut sim, r#"lookup("hero")"#), ["a", "b", "a"]);
     sim[ANN].quit();
     sim.run(1.0);
-    assert_eq!(ask(&mut sim, CAT, r#"lookup("hero")"#), "b");
+    act(&mut sim, BOB, r#"destroy(b)"#);
+    assert_eq!(ask(&mut sim, CAT, r#"lookup("hero")"#), "a");
 }

@@ -70,6 +70,11 @@ fn agreed(sim: &mut Sim, line: &str) -> String {
     ann
 }
 
+/// The payloads that a peer's kernel has sent with more in them than its clock.
+fn states_sent(sim: &Sim, peer: usize) -> usize {
+    sim[peer].record.sent.iter().filter(|payload| payload.len() > 9).count()
+}
+
 /// What each has printed, with `|` between the lines.
 fn printed(sim: &Sim) -> [String; 3] {
     ALL.map(|peer| sim[peer].record.printed.join("|"))

@@ -35,8 +35,7 @@ fn an_avatar_goes_with_its_peer_and_other_frames_stay() {
     sim[CAT].crash();
     sim.run(3.0);
     assert_eq!(ask(&mut sim, BOB, "[len(peers()), len(instances(Avatar)), a.n]"), "[1, 1, 0]");
-    sim.enter(BOB, ". a <- add()");
-    assert_told(&sim, BOB, "ann, has left");
+    assert_eq!(ask(&mut sim, BOB, ". a <- add(); a.n"), "1");
 }
 
 #[test]
@@ -52,13 +51,14 @@ fn a_peer_that_was_cut_off_catches_up() {
 }
 
 #[test]
-fn a_restarted_author_replaces_its_kingdom() {
+fn an_author_that_crashes_before_it_has_saved_gets_its_state_from_the_holders() {
     let mut sim = trio(COUNTER);
-    act(&mut sim, ANN, ". a <- add(); destroy(first); spawn Sheep()");
+    ask(&mut sim, ANN, ". a <- add(); first.n = 5; spawn Sheep()");
+    sim.run(0.01);
     sim.restart(ANN, Some(&COUNTER.replace("+= 1", "+= 10")));
-    sim.run(1.0);
+    sim.run(3.0);
     act(&mut sim, BOB, ". a <- add()");
-    all_see(&mut sim, "[a.n, first.n, len(instances(Sheep)), len(instances(Avatar))]", "[10, 0, 1, 3]");
+    all_see(&mut sim, "[a.n, first.n, len(instances(Sheep)), len(instances(Avatar))]", "[11, 5, 2, 3]");
 }
 
 #[test]
@@ -68,7 +68,7 @@ fn a_restarted_visitor_is_heard_again() {
     sim.restart(BOB, None);
     sim.run(1.0);
     act(&mut sim, BOB, ". a <- add()");
-    all_see(&mut sim, "[a.n, len(instances(Sheep)), len(peers())]", "[3, 1, 3]");
+    all_see(&mut sim, "[a.n, len(instances(Sheep)), len(peers())]", "[3, 2, 3]");
     assert_eq!(printed(&sim), ["1|2|3", "3", "1|2|3"]);
 }
 

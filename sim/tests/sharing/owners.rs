@@ -173,7 +173,9 @@ fn a_claim_moves_a_frame_and_a_release_gives_it_back() {
 #[test]
 fn only_its_author_may_claim_what_is_not_movable() {
     let mut sim = trio(TILL);
-    assert_eq!([ask(&mut sim, BOB, "claim(rock)"), ask(&mut sim, ANN, "claim(rock)")], ["false", "true"]);
+    sim.enter(BOB, "claim(rock)");
+    assert_told(&sim, BOB, "rock is not movable");
+    assert_eq!(ask(&mut sim, ANN, "claim(rock)"), "true");
 }
 
 #[test]

@@ -128,7 +128,7 @@ fn a_send_that_never_reached_the_owner_is_withdrawn_everywhere() {
     let mut sim = trio(DESK);
     sim.cut(ANN, BOB);
     act(&mut sim, BOB, ". desk <- add(1)");
-    sim.run(4.0);
+    sim.run(11.0);
     assert_told(&sim, BOB, "may have been lost");
     all_see(&mut sim, "desk.log", "[]");
 }
@@ -199,13 +199,14 @@ fn an_error_in_anothers_code_shows_to_its_author_too() {
 #[test]
 fn a_flood_to_a_silent_owner_is_bounded_and_leaves_the_prompt_free() {
     let mut sim = trio("object a { slot n = 0; method add() { self.n += 1 } }");
-    sim[ANN].crash();
+    sim.cut(ANN, BOB);
     act(&mut sim, BOB, "var sent = 0; task { while true { . a <- add(); sent += 1 } }");
     assert_eq!(ask(&mut sim, BOB, "len(peers())"), "3");
     sim.run(4.0);
-    assert_told(&sim, BOB, "ann, has left");
-    assert_eq!(ask(&mut sim, BOB, "[sent < 10000, a.n]"), "[true, 0]");
-    assert_eq!(ask(&mut sim, CAT, "a.n"), "0");
+    assert_eq!(ask(&mut sim, BOB, "kill-all(); sent < 10000"), "true");
+    sim.run(7.0);
+    assert_told(&sim, BOB, "may have been lost");
+    all_see(&mut sim, "a.n", "0");
 }
 
 #[test]

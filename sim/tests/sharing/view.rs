@@ -65,7 +65,7 @@ fn a_send_to_a_frame_out_of_view_reaches_its_owner() {
 #[test]
 fn a_frame_with_no_place_is_held_where_its_kingdom_is_in_view() {
     let mut sim = trio(COAST);
-    for (x, is_held) in [(1000.0, "true"), (500.0, "false"), (0.0, "true")] {
+    for (x, is_held) in [(1000.0, "true"), (1500.0, "false"), (0.0, "true")] {
         go(&mut sim, BOB, x);
         assert_eq!(ask(&mut sim, BOB, r#"find("charter") != nil"#), is_held, "at {x}");
     }
