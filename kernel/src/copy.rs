@@ -1,5 +1,7 @@
 //! A copy of another peer's frame, and the owner's word on it.
 
+use std::collections::VecDeque;
+
 use goal_lang::{Symbol, Value, Vm, patch};
 use goal_low::FrameId;
 
@@ -89,7 +91,9 @@ impl World {
             (shared.beat, shared.departures) = (beat, self.departures);
         } else if let Some(overlay) = shared.overlay.as_mut().filter(|_| is_new_reign && how == Fill::Copy) {
             // Their senders bring these to the new owner, or give them up.
-            overlay.pending.retain(|input| input.from == ME);
+            let others;
+            (overlay.pending, others) = std::mem::take(&mut overlay.pending).into_iter().partition(|it| it.from == ME);
+            VecDeque::iter(&others).for_each(|input| self.note_shown(input));
         }
         self.replace_taken(vm, tag, Ledger::of(&whole.taken));
         let old = self.rewind(vm, tag).0;

@@ -65,7 +65,7 @@ impl World {
         let (shared, unanswered) = (&self.frames[tag], self.errands.unanswered(tag));
         let why = match shared.standing {
             Standing::Likeness => "its owner has not made it yet".into(),
-            Standing::Unknown if self.audience == 0 => return vm.living(shared.frame).map(drop),
+            Standing::Unknown if self.audience == 0 && shared.owner == ME => return vm.living(shared.frame).map(drop),
             _ if unanswered > UNANSWERED[1] => {
                 format!("its owner has {} sends to answer first", UNANSWERED[1])
             }
@@ -139,12 +139,11 @@ impl World {
         }
     }
 
-    /// A frame has become this peer's, so it takes its own inputs.
+    /// A frame has become this peer's, so it takes its own inputs. What they send to it is numbered after them all.
     pub(crate) fn run_errand(&mut self, vm: &mut Vm, tag: u32) {
-        self.retire(tag);
         for input in self.errands.all.swap_remove(&tag).into_iter().flat_map(|errand| errand.inputs) {
             if self.frames[tag].is_mine() {
-                self.take_input(vm, tag, input, false);
+                self.run_input(vm, tag, input);
             }
         }
     }

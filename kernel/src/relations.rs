@@ -161,19 +161,32 @@ impl World {
         self.unindex_relations(vm, frame);
         self.relations.plain.swap_remove(&frame);
         let Some(slots) = self.relations.subjects.remove(&frame) else { return };
-        let interrupted = std::mem::take(&mut self.run);
         for (slot, subject) in
             slots.into_iter().flat_map(|(slot, subjects)| subjects.into_iter().map(move |it| (slot, it)))
         {
-            self.rules.relation_changed(subject, slot, frame);
-            let is_mine = vm.tag(subject).is_none_or(|tag| self.frames[tag].owner == ME);
-            if let Some(at) = vm.living(subject).ok().and_then(|layout| layout.slot(slot)).filter(|_| is_mine)
-            {
-                // Taking a key out of a map of one's own cannot fail.
-                let _ = vm.store(self, subject, at, &[], Change::Remove(frame.into()));
-            }
+            self.cut_relation(vm, subject, slot, frame);
         }
-        self.run = interrupted;
+    }
+
+    /// A frame has become this peer's, in a state that may not have heard of some frames' ends.
+    pub(crate) fn drop_dead_relations(&mut self, vm: &mut Vm, subject: Frame) {
+        let targets = relation_slots(vm, subject)
+            .flat_map(|(slot, targets)| targets.iter().filter_map(move |(target, _)| Some((slot, target.as_frame()?))));
+        for (slot, target) in targets.filter(|(_, target)| vm.is_destroyed(*target)).collect::<Vec<_>>() {
+            self.relations.remove(subject, slot, target);
+            self.cut_relation(vm, subject, slot, target);
+        }
+    }
+
+    fn cut_relation(&mut self, vm: &mut Vm, subject: Frame, slot: Symbol, target: Frame) {
+        self.rules.relation_changed(subject, slot, target);
+        let is_mine = vm.tag(subject).is_none_or(|tag| self.frames[tag].owner == ME);
+        if let Some(at) = vm.living(subject).ok().and_then(|layout| layout.slot(slot)).filter(|_| is_mine) {
+            let interrupted = std::mem::take(&mut self.run);
+            // Taking a key out of a map of one's own cannot fail.
+            let _ = vm.store(self, subject, at, &[], Change::Remove(target.into()));
+            self.run = interrupted;
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Inputs, which are `.` sends, forwarded writes and claims: numbered, sent to all who hold the frame,
 //! predicted on copies, and taken once by the owner.
 
-use goal_lang::{Call, Change, Error, Flow, Frame, OrderedMap, Result, Symbol, TaskId, Value, Vm};
+use goal_lang::{Call, Change, Error, FastMap, Flow, Frame, Result, Symbol, TaskId, Value, Vm};
 use goal_low::PeerId;
 use orbi_proc::Priority;
 
@@ -10,7 +10,7 @@ use crate::forward::Forwarded;
 use crate::frames::{News, Standing};
 use crate::history::Ledger;
 use crate::inbox::Hold;
-use crate::limits::{MAX_CAUSES, MAX_SEND_DEPTH, NET_BACKLOG, TURN_COST};
+use crate::limits::{MAX_RECENT, MAX_SEND_DEPTH, NET_BACKLOG, TURN_COST};
 use crate::members::{ME, Member};
 use crate::run::{Kind, Run};
 use crate::schedule::{Pause, Role};
@@ -41,21 +41,21 @@ pub(crate) enum Deed {
     Claim,
 }
 
-/// The sends within sends that have been run here of late, each with the session that made it. Two
-/// generations, of which the older is dropped whole.
+/// What has been noted of late, in two generations, of which the older is dropped whole.
 #[derive(Default)]
-pub(crate) struct Causes([OrderedMap<u64, u64>; 2]);
+pub(crate) struct Recent([FastMap<u64, u64>; 2]);
 
-impl Causes {
-    /// True if another session has made the same send: an heir has run again what led to it.
-    fn is_repeat(&mut self, input: &Pending) -> bool {
-        let Some(cause) = input.cause else { return false };
-        if self.0[0].len() == MAX_CAUSES / 2 {
+impl Recent {
+    fn get(&self, key: u64) -> Option<u64> {
+        self.0.iter().find_map(|generation| generation.get(&key)).copied()
+    }
+
+    fn insert(&mut self, key: u64, value: u64) {
+        if self.0[0].len() == MAX_RECENT / 2 {
             self.0.swap(0, 1);
             self.0[0].clear();
         }
-        let [new, old] = &mut self.0;
-        *old.get(&cause).unwrap_or_else(|| new.entry(cause).or_insert(input.session)) != input.session
+        self.0[0].insert(key, value);
     }
 }
 
@@ -234,11 +234,14 @@ impl World {
 
     /// The owner notes that it has taken an input; a copy keeps it until then. False if it is not to run.
     pub(crate) fn admit(&mut self, vm: &Vm, tag: u32, input: Pending) -> bool {
-        let is_new = !self.causes.is_repeat(&input);
+        // If another session has made the same send, an heir has run again what led to it.
+        let first = input.cause.and_then(|cause| self.causes.get(cause));
+        let is_new = first.is_none_or(|session| session == input.session);
+        input.cause.filter(|_| first.is_none()).into_iter().for_each(|it| self.causes.insert(it, input.session));
         if !self.frames[tag].is_mine() {
             return is_new && self.foresee(vm, tag, input);
         }
-        self.frames[tag].taken.set(input.session, input.number);
+        self.frames[tag].taken.absorb(&[(input.session, input.number)]);
         self.prune_taken(tag);
         self.have_news(tag, News::Commit);
         self.touch(tag);
@@ -274,7 +277,7 @@ impl World {
                 (self.member_of(input.sender).unwrap_or(from), input.time.min(self.clock.now));
             let pending = Pending { from, session, number, previous, sender, time, cause, by_hand, deed };
             if self.frames[tag].is_mine() {
-                self.take_input(vm, tag, pending, false);
+                self.take_input(vm, tag, pending);
             } else {
                 self.predict(vm, tag, pending);
             }
@@ -294,16 +297,27 @@ impl World {
         }
     }
 
-    /// The one run of an input that counts, if it is its sender's next. `is_muted`: its effects have shown here.
-    pub(crate) fn take_input(&mut self, vm: &mut Vm, tag: u32, input: Pending, is_muted: bool) {
-        let (frame, taken) = (self.frames[tag].frame, self.frames[tag].taken.get(input.session));
-        let (from, has_gap) = (input.from, input.previous > taken);
-        if from != ME && (has_gap || self.holders(tag).binary_search(&from).is_err()) {
-            self.owe_answer(from, tag, has_gap);
+    /// An input's effects have shown here, and it may yet come to be run with authority.
+    pub(crate) fn note_shown(&mut self, input: &Pending) {
+        self.shown.insert(mix(input.session, input.number), 0);
+    }
+
+    /// Runs another's input to a frame of this peer's, if it is that sender's next.
+    pub(crate) fn take_input(&mut self, vm: &mut Vm, tag: u32, input: Pending) {
+        let taken = self.frames[tag].taken.get(input.session);
+        let has_gap = input.previous > taken;
+        if has_gap || self.holders(tag).binary_search(&input.from).is_err() {
+            self.owe_answer(input.from, tag, has_gap);
         }
-        if has_gap || input.number <= taken {
-            return;
+        if !has_gap && input.number > taken {
+            self.run_input(vm, tag, input);
         }
+    }
+
+    /// The one run of an input that counts.
+    pub(crate) fn run_input(&mut self, vm: &mut Vm, tag: u32, input: Pending) {
+        let (frame, from) = (self.frames[tag].frame, input.from);
+        let is_muted = self.shown.get(mix(input.session, input.number)).is_some();
         let (run, deed) = (Run { is_muted, ..self.input_run(tag, &input) }, input.deed.clone());
         if !self.admit(vm, tag, input) {
             return;

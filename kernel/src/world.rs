@@ -22,7 +22,7 @@ use crate::run::Run;
 use crate::save::Saving;
 use crate::scene::Scene;
 use crate::schedule::{Role, Tasks};
-use crate::send::Causes;
+use crate::send::Recent;
 use crate::solids::Solids;
 use crate::terminal::Prompt;
 use crate::view::{Grid, Sites, Wishes};
@@ -60,7 +60,9 @@ pub(crate) struct World {
 
     pub(crate) publishing: Publishing,
     pub(crate) errands: Errands,
-    pub(crate) causes: Causes,
+    /// For each send within a send, the session that made it; and the inputs that have shown their effects.
+pub(crate) causes: Recent,
+pub(crate) shown: Recent,
     pub(crate) grid: Grid,
     pub(crate) sites: Sites,
     pub(crate) wishes: Wishes,
@@ -140,7 +142,7 @@ impl World {
             overlays_due: NEVER,
             publishing: Publishing::default(),
             errands: Errands::default(),
-            causes: Causes::default(),
+            causes: Recent::default(), shown: Recent::default(),
             grid: Grid::default(),
             sites: Sites::default(),
             wishes: Wishes::default(),

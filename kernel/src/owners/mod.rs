@@ -98,13 +98,15 @@ impl World {
     /// Goes on with what the last owner of a frame left undone.
     pub(crate) fn carry_on(&mut self, vm: &mut Vm, tag: u32, pending: VecDeque<Pending>) {
         for input in pending {
-            if self.frames[tag].is_mine() {
-                self.take_input(vm, tag, input, true);
+            self.note_shown(&input);
+            if input.from != ME && self.frames[tag].is_mine() {
+                self.take_input(vm, tag, input);
             }
         }
         self.run_errand(vm, tag);
         if self.frames[tag].is_mine() && !self.config.safe {
-            self.resume_timers(vm, tag);
+            self.drop_dead_relations(vm, self.frames[tag].frame);
+self.resume_timers(vm, tag);
             self.notes_changed_hands(vm, tag);
             self.unmake_if_unsourced(vm, tag);
         }
