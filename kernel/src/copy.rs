@@ -9,6 +9,7 @@ use crate::clock::{TICK, Time, tick_of};
 use crate::frames::Standing;
 use crate::history::Ledger;
 use crate::inbox::Hold;
+use crate::limits::MAX_CAUSES;
 use crate::members::ME;
 use crate::run::Kind;
 use crate::state::{Contents, Fill, Fresh, fits};
@@ -86,14 +87,16 @@ impl World {
             (Standing::Held, owner, contents.kingdom, rank);
         (shared.epoch, shared.tenure, shared.version) = (whole.epoch, whole.tenure, whole.version);
         (shared.born, shared.acts) = (tick_of(whole.born.min(self.clock.now)), Ledger::of(&whole.acts));
+        shared.causes = Ledger::of(&whole.causes);
         shared.is_sourced = whole.is_sourced || shared.is_remade;
         if is_new {
             (shared.beat, shared.departures) = (beat, self.departures);
         } else if let Some(overlay) = shared.overlay.as_mut().filter(|_| is_new_reign && how == Fill::Copy) {
             // Their senders bring these to the new owner, or give them up.
             let others;
-            (overlay.pending, others) = std::mem::take(&mut overlay.pending).into_iter().partition(|it| it.from == ME);
-            VecDeque::iter(&others).for_each(|input| self.note_shown(input));
+            (overlay.pending, others) =
+                std::mem::take(&mut overlay.pending).into_iter().partition(|it| it.from == ME);
+            VecDeque::iter(&others).for_each(|input| self.shown.add(input));
         }
         self.replace_taken(vm, tag, Ledger::of(&whole.taken));
         let old = self.rewind(vm, tag).0;
@@ -169,6 +172,8 @@ impl World {
         shared.version = delta.version;
         shared.taken.absorb(&delta.taken);
         shared.acts.absorb(&delta.acts);
+        shared.causes.absorb(&delta.causes);
+        shared.causes.truncate(MAX_CAUSES);
         self.prune_taken(tag);
         self.retire(tag);
         delta.place.into_iter().for_each(|place| self.set_place(tag, place));

@@ -65,7 +65,9 @@ impl World {
         let (shared, unanswered) = (&self.frames[tag], self.errands.unanswered(tag));
         let why = match shared.standing {
             Standing::Likeness => "its owner has not made it yet".into(),
-            Standing::Unknown if self.audience == 0 && shared.owner == ME => return vm.living(shared.frame).map(drop),
+            Standing::Unknown if self.audience == 0 && shared.owner == ME => {
+                return vm.living(shared.frame).map(drop);
+            }
             _ if unanswered > UNANSWERED[1] => {
                 format!("its owner has {} sends to answer first", UNANSWERED[1])
             }

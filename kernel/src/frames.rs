@@ -126,6 +126,8 @@ pub(crate) struct Shared {
     /// For each session, the last of its inputs in this state. For each peer, the writes that its user has caused.
     pub(crate) taken: Ledger,
     pub(crate) acts: Ledger,
+    /// The causes of the last sends within sends that it has taken, as keys.
+    pub(crate) causes: Ledger,
     /// At the owner: the last version that was sent reliably, and the slots changed since.
     pub(crate) committed: u64,
     pub(crate) changed: SlotSet,
@@ -209,6 +211,7 @@ impl Shared {
             version: 0,
             taken: Ledger::default(),
             acts: Ledger::default(),
+            causes: Ledger::default(),
             committed: 0,
             changed: SlotSet::default(),
             news: News::None,

@@ -73,6 +73,14 @@ impl Ledger {
         *recent += 1;
     }
 
+    /// Keeps the `room` keys that changed last.
+    pub(crate) fn truncate(&mut self, room: usize) {
+        if let Some(Entries { all, recent }) = self.0.as_deref_mut() {
+            all.drain(..all.len().saturating_sub(room));
+            *recent = all.len().min(*recent);
+        }
+    }
+
     /// Forgets the oldest key that is not `needed`, if there are more than `room`.
     pub(crate) fn prune(&mut self, room: usize, needed: impl Fn(u64) -> bool) {
         let Some(Entries { all, recent }) = self.0.as_deref_mut().filter(|it| it.all.len() > room) else {

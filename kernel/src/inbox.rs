@@ -220,12 +220,13 @@ impl World {
     /// Holds a state of the copy `tag` that answers an input which has not been dealt with here.
     pub(crate) fn await_inputs(&mut self, owner: u32, tag: u32, taken: &[Entry]) -> Result<(), Hold> {
         let (shared, member) = (&self.frames[tag], &self.members[owner as usize]);
-        if member.is_arriving || shared.is_orphan {
+        if member.is_arriving {
             return Ok(());
         }
-        // For a while, senders may not know that the frame is held here.
-        let is_impatient =
-            member.inbox.gave_up(Hold::Input) || self.clock.uptime() < shared.gained + WAIT_FOR_INPUT / 2;
+        // For a while, senders may not know that the frame is held here, or who owns it.
+        let is_impatient = member.inbox.gave_up(Hold::Input)
+            || shared.is_orphan
+            || self.clock.uptime() < shared.gained + WAIT_FOR_INPUT / 2;
         for &(session, number) in
             taken.iter().filter(|&&(session, number)| shared.taken.get(session) < number)
         {

@@ -64,8 +64,8 @@ impl World {
                     self.frames[tag].standing,
                     Standing::Held | Standing::Destroyed | Standing::Private
                 );
-                // An heir that repeats an input finds what its last owner made of it.
-                let is_other = is_taken && !is_sourced && !self.run.is_muted;
+                // An owner that runs an input again finds what the last one made of it.
+                let is_other = is_taken && !is_sourced && self.run.input.is_none();
                 (if is_other { self.frames.fresh(vm, id, None)? } else { tag }, Standing::Held)
             }
         };
@@ -204,7 +204,8 @@ impl World {
         let shared = &mut self.frames[tag];
         // What this peer has sent to it is still its business.
         let own = Some((self.config.session, shared.taken.get(self.config.session))).filter(|it| it.1 > 0);
-        (shared.taken, shared.acts) = (Ledger::of(own.as_slice()), Ledger::default());
+        (shared.taken, shared.acts, shared.causes) =
+            (Ledger::of(own.as_slice()), Ledger::default(), Ledger::default());
         (shared.version, shared.overlay, shared.is_thing) = (0, None, false);
         (shared.lent, shared.reach, shared.is_restored) = (SlotSet::default(), 0.0, false);
         shared.standing = if destroyed { Standing::Destroyed } else { Standing::Unknown };

@@ -53,9 +53,9 @@ pub(crate) const GRAVE_LIFE: Time = 10 * SECOND;
 pub(crate) const MAX_LEDGER: usize = 1_024;
 pub(crate) const PAST_SENDERS: usize = 64;
 
-/// Sends within sends that are remembered, so that an heir which repeats the outer one does not double them;
-/// and as many predictions that were taken back, so that their effects do not show again.
-pub(crate) const MAX_RECENT: usize = 16_384;
+/// The last sends within sends that a frame remembers, so that an heir which runs the outer one again does not
+/// double them.
+pub(crate) const MAX_CAUSES: usize = 128;
 
 /// How long an input waits for an answer before its owner is asked, and before its sender is told that it failed.
 pub(crate) const NUDGE: Time = SECOND / 2;

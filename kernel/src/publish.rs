@@ -11,6 +11,7 @@ use orbi_proc::{Audience, MAX_MESSAGE, Priority, Quality, Route};
 
 use crate::clock::{NEVER, Time};
 use crate::frames::{News, SlotSet};
+use crate::history::Ledger;
 use crate::limits::{SETTLE, STEP_FUEL};
 use crate::wire::{self, Check, HEADER, Message};
 use crate::world::World;
@@ -195,8 +196,7 @@ impl World {
         }
         let shared = &mut self.frames[tag];
         (shared.committed, shared.changed) = (shared.version, SlotSet::default());
-        shared.taken.settle();
-        shared.acts.settle();
+        [&mut shared.taken, &mut shared.acts, &mut shared.causes].into_iter().for_each(Ledger::settle);
         if shared.site != shared.place {
             self.cross(vm, tag);
         }

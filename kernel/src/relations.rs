@@ -170,8 +170,9 @@ impl World {
 
     /// A frame has become this peer's, in a state that may not have heard of some frames' ends.
     pub(crate) fn drop_dead_relations(&mut self, vm: &mut Vm, subject: Frame) {
-        let targets = relation_slots(vm, subject)
-            .flat_map(|(slot, targets)| targets.iter().filter_map(move |(target, _)| Some((slot, target.as_frame()?))));
+        let targets = relation_slots(vm, subject).flat_map(|(slot, targets)| {
+            targets.iter().filter_map(move |(target, _)| Some((slot, target.as_frame()?)))
+        });
         for (slot, target) in targets.filter(|(_, target)| vm.is_destroyed(*target)).collect::<Vec<_>>() {
             self.relations.remove(subject, slot, target);
             self.cut_relation(vm, subject, slot, target);

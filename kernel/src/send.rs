@@ -1,7 +1,7 @@
 //! Inputs, which are `.` sends, forwarded writes and claims: numbered, sent to all who hold the frame,
 //! predicted on copies, and taken once by the owner.
 
-use goal_lang::{Call, Change, Error, FastMap, Flow, Frame, Result, Symbol, TaskId, Value, Vm};
+use goal_lang::{Call, Change, Error, Flow, Frame, OrderedSet, Result, Symbol, TaskId, Value, Vm};
 use goal_low::PeerId;
 use orbi_proc::Priority;
 
@@ -10,7 +10,7 @@ use crate::forward::Forwarded;
 use crate::frames::{News, Standing};
 use crate::history::Ledger;
 use crate::inbox::Hold;
-use crate::limits::{MAX_RECENT, MAX_SEND_DEPTH, NET_BACKLOG, TURN_COST};
+use crate::limits::{MAX_CAUSES, MAX_SEND_DEPTH, NET_BACKLOG, TURN_COST, UNANSWERED};
 use crate::members::{ME, Member};
 use crate::run::{Kind, Run};
 use crate::schedule::{Pause, Role};
@@ -41,21 +41,22 @@ pub(crate) enum Deed {
     Claim,
 }
 
-/// What has been noted of late, in two generations, of which the older is dropped whole.
+/// The inputs whose predictions have shown their effects and been taken back. Two generations, of which the
+/// older is dropped whole.
 #[derive(Default)]
-pub(crate) struct Recent([FastMap<u64, u64>; 2]);
+pub(crate) struct Shown([OrderedSet<(u64, u64)>; 2]);
 
-impl Recent {
-    fn get(&self, key: u64) -> Option<u64> {
-        self.0.iter().find_map(|generation| generation.get(&key)).copied()
+impl Shown {
+    fn has(&self, input: &Pending) -> bool {
+        self.0.iter().any(|generation| generation.contains(&(input.session, input.number)))
     }
 
-    fn insert(&mut self, key: u64, value: u64) {
-        if self.0[0].len() == MAX_RECENT / 2 {
+    pub(crate) fn add(&mut self, input: &Pending) {
+        if self.0[0].len() == UNANSWERED[1] {
             self.0.swap(0, 1);
             self.0[0].clear();
         }
-        self.0[0].insert(key, value);
+        self.0[0].insert((input.session, input.number));
     }
 }
 
@@ -234,14 +235,17 @@ impl World {
 
     /// The owner notes that it has taken an input; a copy keeps it until then. False if it is not to run.
     pub(crate) fn admit(&mut self, vm: &Vm, tag: u32, input: Pending) -> bool {
-        // If another session has made the same send, an heir has run again what led to it.
-        let first = input.cause.and_then(|cause| self.causes.get(cause));
-        let is_new = first.is_none_or(|session| session == input.session);
-        input.cause.filter(|_| first.is_none()).into_iter().for_each(|it| self.causes.insert(it, input.session));
+        // The send that led to this one may have been run twice, by two owners.
+        let is_new = input.cause.is_none_or(|cause| self.frames[tag].causes.get(cause) == 0);
         if !self.frames[tag].is_mine() {
             return is_new && self.foresee(vm, tag, input);
         }
-        self.frames[tag].taken.absorb(&[(input.session, input.number)]);
+        let shared = &mut self.frames[tag];
+        shared.taken.absorb(&[(input.session, input.number)]);
+        if let Some(cause) = input.cause.filter(|_| is_new) {
+            shared.causes.set(cause, 1);
+            shared.causes.truncate(MAX_CAUSES);
+        }
         self.prune_taken(tag);
         self.have_news(tag, News::Commit);
         self.touch(tag);
@@ -257,15 +261,14 @@ impl World {
     ) -> std::result::Result<(), Hold> {
         let Member { session, overtaken, inputs, .. } = self.members[from as usize];
         let wire::Input { number, previous, cause, by_hand, .. } = *input;
-        let is_due = |&tag: &u32| {
-            let shared = &self.frames[tag];
-            // What is sent again is for the owner alone.
-            shared.is_mine()
-                || number > inputs
-                    && matches!(input.act, Act::Send { .. })
-                    && (number > shared.taken.get(session) || number <= overtaken)
-        };
-        if let Some(tag) = self.frames.held(input.frame).filter(is_due) {
+        // What is sent again is for the owner alone.
+        let is_news = number > inputs && matches!(input.act, Act::Send { .. });
+        let is_taken = |tag: u32| number <= self.frames[tag].taken.get(session);
+        let is_late = |tag| is_news && is_taken(tag) && number <= overtaken;
+        let is_due = |&tag: &u32| self.frames[tag].is_mine() || is_news && !is_taken(tag) || is_late(tag);
+        if let Some((tag, is_late)) =
+            self.frames.held(input.frame).filter(is_due).map(|tag| (tag, is_late(tag)))
+        {
             let deed = match &input.act {
                 Act::Send { method, args } => Deed::Send(vm.symbol(method), self.unpack(vm, from, args)?),
                 Act::Write { slot, seen, path, change } => {
@@ -276,30 +279,25 @@ impl World {
             let (sender, time) =
                 (self.member_of(input.sender).unwrap_or(from), input.time.min(self.clock.now));
             let pending = Pending { from, session, number, previous, sender, time, cause, by_hand, deed };
-            if self.frames[tag].is_mine() {
+            if self.frames[tag].is_mine() && !is_late {
                 self.take_input(vm, tag, pending);
             } else {
-                self.predict(vm, tag, pending);
+                self.predict(vm, tag, pending, is_late);
             }
         }
         self.members[from as usize].inputs = inputs.max(number);
         Ok(())
     }
 
-    fn predict(&mut self, vm: &mut Vm, tag: u32, input: Pending) {
+    /// `is_late`: the frame has its result already. Then with no subject it writes nothing, and only its effects show.
+    fn predict(&mut self, vm: &mut Vm, tag: u32, input: Pending, is_late: bool) {
         let Deed::Send(method, args) = input.deed.clone() else { return };
-        let (frame, mut run) = (self.frames[tag].frame, self.input_run(tag, &input));
-        // If the copy has its result already, then with no subject it writes nothing, and only its effects show.
-        let is_taken = run.subject.take_if(|_| input.is_in(&self.frames[tag].taken)).is_some();
-        if is_taken || self.admit(vm, tag, input) {
+        let (frame, subject) = (self.frames[tag].frame, (!is_late).then_some(tag));
+        let run = Run { kind: Kind::Prediction, subject, ..self.input_run(tag, &input) };
+        if is_late || self.admit(vm, tag, input) {
             let started = self.start_input(vm, frame, method, &args).map(Some);
             self.run_now(vm, run, |_| started);
         }
-    }
-
-    /// An input's effects have shown here, and it may yet come to be run with authority.
-    pub(crate) fn note_shown(&mut self, input: &Pending) {
-        self.shown.insert(mix(input.session, input.number), 0);
     }
 
     /// Runs another's input to a frame of this peer's, if it is that sender's next.
@@ -317,7 +315,7 @@ impl World {
     /// The one run of an input that counts.
     pub(crate) fn run_input(&mut self, vm: &mut Vm, tag: u32, input: Pending) {
         let (frame, from) = (self.frames[tag].frame, input.from);
-        let is_muted = self.shown.get(mix(input.session, input.number)).is_some();
+        let is_muted = self.shown.has(&input);
         let (run, deed) = (Run { is_muted, ..self.input_run(tag, &input) }, input.deed.clone());
         if !self.admit(vm, tag, input) {
             return;

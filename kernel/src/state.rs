@@ -61,6 +61,7 @@ impl World {
             place,
             taken: shared.taken.entries().into(),
             acts: shared.acts.entries().into(),
+            causes: shared.causes.entries().into(),
             slots: Vec::new(),
         }
     }
@@ -116,6 +117,7 @@ impl World {
             place: shared.place.filter(|_| shared.place != shared.site),
             taken: shared.taken.recent().into(),
             acts: shared.acts.recent().into(),
+            causes: shared.causes.recent().into(),
             slots,
         }
     }

@@ -258,6 +258,8 @@ pub(crate) struct Whole {
     pub(crate) taken: Vec<Entry>,
     /// For each peer's mark, how many writes its user has caused.
     pub(crate) acts: Vec<Entry>,
+    /// The causes of the last sends within sends that have been taken.
+    pub(crate) causes: Vec<Entry>,
     /// Those that have been written, or differ from their class's defaults.
     pub(crate) slots: Vec<(String, Origin, Datum)>,
 }
@@ -281,6 +283,7 @@ pub(crate) struct Delta {
     pub(crate) place: Option<Place>,
     pub(crate) taken: Vec<Entry>,
     pub(crate) acts: Vec<Entry>,
+    pub(crate) causes: Vec<Entry>,
     pub(crate) slots: Vec<(String, Update)>,
 }
 

@@ -22,7 +22,7 @@ use crate::run::Run;
 use crate::save::Saving;
 use crate::scene::Scene;
 use crate::schedule::{Role, Tasks};
-use crate::send::Recent;
+use crate::send::Shown;
 use crate::solids::Solids;
 use crate::terminal::Prompt;
 use crate::view::{Grid, Sites, Wishes};
@@ -60,9 +60,7 @@ pub(crate) struct World {
 
     pub(crate) publishing: Publishing,
     pub(crate) errands: Errands,
-    /// For each send within a send, the session that made it; and the inputs that have shown their effects.
-pub(crate) causes: Recent,
-pub(crate) shown: Recent,
+    pub(crate) shown: Shown,
     pub(crate) grid: Grid,
     pub(crate) sites: Sites,
     pub(crate) wishes: Wishes,
@@ -142,7 +140,7 @@ impl World {
             overlays_due: NEVER,
             publishing: Publishing::default(),
             errands: Errands::default(),
-            causes: Recent::default(), shown: Recent::default(),
+            shown: Shown::default(),
             grid: Grid::default(),
             sites: Sites::default(),
             wishes: Wishes::default(),

@@ -16,7 +16,7 @@ pub(crate) use graves::Graves;
 pub(crate) use orphans::Orphans;
 
 use crate::clock::tick_of;
-use crate::frames::{News, SlotSet};
+use crate::frames::{News, Shared, SlotSet};
 use crate::history::{Epoch, Ledger, Tenure};
 use crate::inbox::Hold;
 use crate::limits::{RETURNING, STEP_FUEL};
@@ -98,7 +98,7 @@ impl World {
     /// Goes on with what the last owner of a frame left undone.
     pub(crate) fn carry_on(&mut self, vm: &mut Vm, tag: u32, pending: VecDeque<Pending>) {
         for input in pending {
-            self.note_shown(&input);
+            self.shown.add(&input);
             if input.from != ME && self.frames[tag].is_mine() {
                 self.take_input(vm, tag, input);
             }
@@ -106,7 +106,7 @@ impl World {
         self.run_errand(vm, tag);
         if self.frames[tag].is_mine() && !self.config.safe {
             self.drop_dead_relations(vm, self.frames[tag].frame);
-self.resume_timers(vm, tag);
+            self.resume_timers(vm, tag);
             self.notes_changed_hands(vm, tag);
             self.unmake_if_unsourced(vm, tag);
         }
@@ -206,6 +206,9 @@ self.resume_timers(vm, tag);
             self.send_to(from, &Message::Lapse { frames: vec![whole.frame] });
             return Ok(());
         }
+        if let Some(tag) = held.filter(|_| own.is_none()) {
+            self.await_inputs(from, tag, &whole.taken)?;
+        }
         let contents = self.read_whole(vm, from, whole)?;
         let Ok(tag) = self.entry(vm, whole.frame) else { return Ok(()) };
         let (epoch, offered) = (self.frames[tag].epoch, Ledger::of(&whole.acts));
@@ -220,7 +223,7 @@ self.resume_timers(vm, tag);
         acts = if own.is_some() { acts } else { Ledger::default() };
         acts.absorb(offered.entries());
         if is_taken {
-            let version = self.frames[tag].version;
+            let Shared { version, site, .. } = self.frames[tag];
             own.into_iter().for_each(|tag| self.give_up(vm, tag, from));
             let keeps_source = own.is_some() && self.frames[tag].is_remade;
             self.hold(vm, tag, from, whole, contents, if keeps_source { Fill::Merge } else { Fill::Own });
@@ -230,6 +233,8 @@ self.resume_timers(vm, tag);
             (self.frames[tag].acts, self.frames[tag].version) =
                 (acts, version.max(whole.version).min(u64::MAX / 2));
             let pending = self.take_over(vm, tag, tenure, epoch);
+            // Those who hold the losing state must hear of it, wherever the other one is.
+            site.into_iter().for_each(|site| self.set_site(tag, Some(site)));
             self.send_state(vm, tag, News::Whole);
             self.carry_on(vm, tag, pending);
         } else {

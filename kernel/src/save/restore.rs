@@ -163,7 +163,7 @@ impl World {
         }
         for tag in tags.into_iter().filter(|_| !self.config.safe).collect::<Vec<_>>() {
             self.drop_dead_relations(vm, self.frames[tag].frame);
-self.resume_timers(vm, tag);
+            self.resume_timers(vm, tag);
             // Those that the top level makes get theirs from it.
             let shared = &self.frames[tag];
             let slots = vm.frame_layout(shared.frame).slots.iter().enumerate();
