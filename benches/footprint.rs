@@ -1,12 +1,12 @@
-//! What a headless peer costs to start and to keep. CPU time and memory are read from Linux's `/proc`.
+//! What a headless peer costs to start and to keep.
 
-use std::fs;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::samples::Samples;
 use crate::support::{Peer, World};
 use crate::table::Table;
+use crate::usage::{cpu_time, resident_mb};
 
 const PEERS: [(&str, &str); 2] = [("`join` alone", "join"), ("the meadow", "run")];
 const STARTS: usize = 21;
@@ -34,27 +34,10 @@ pub(crate) fn measure_idle(table: &Table) {
         let peer = Peer::start(&mut world.headless("ann", command));
         peer.until("true", "true");
         thread::sleep(SETTLING);
-        let pid = peer.process.0.id();
-        let (before, start) = (cpu_time(pid), Instant::now());
+        let (before, start) = (cpu_time(&peer), Instant::now());
         thread::sleep(IDLING);
-        let share = (cpu_time(pid) - before).div_duration_f64(start.elapsed());
+        let share = (cpu_time(&peer) - before).div_duration_f64(start.elapsed());
         table.row(&format!("{label}: share of a core"), share * 100.0, "%", Some(2.0));
-        table.row(&format!("{label}: resident memory"), resident_bytes(pid) / 1e6, "MB", Some(30.0));
+        table.row(&format!("{label}: resident memory"), resident_mb(&peer), "MB", Some(30.0));
     }
-}
-
-/// From the scheduler's own count: the ticks of `stat` miss short bursts.
-fn cpu_time(pid: u32) -> Duration {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap();
-    let counts = threads.map(|thread| fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap());
-    counts.map(|count| Duration::from_nanos(first_number(&count))).sum()
-}
-
-fn resident_bytes(pid: u32) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    (first_number(status.split_once("VmRSS:").unwrap().1) * 1024) as f64
-}
-
-fn first_number(text: &str) -> u64 {
-    text.split_whitespace().next().unwrap().parse().unwrap()
 }

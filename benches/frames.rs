@@ -67,6 +67,7 @@ fn meadow() -> Kernel {
         color: false,
         saves: false,
         safe: false,
+        fresh: false,
         started: 0,
     };
     let kernel =

@@ -1,20 +1,34 @@
 //! `cargo bench` measures the real binary, and prints each figure beside its target.
-//! `cargo bench -- NAME...` measures only the subjects whose names hold a NAME.
+//! `cargo bench -- NAME...` measures only the subjects whose names hold a NAME. `soak` runs only when it is named.
 
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/support/mod.rs"]
 mod support;
 
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/program/hosts.rs"]
+mod hosts;
+
 mod broadcast;
+mod failover;
+mod fanout;
 mod footprint;
 mod frames;
+mod join;
+mod kingdoms;
 mod lua;
+mod meter;
+mod replication;
 mod rules;
 mod samples;
+mod saving;
 mod scale;
+mod sends;
+mod soak;
 mod table;
 mod terminal;
 mod usage;
+mod view;
 
 use std::env;
 use std::process::ExitCode;
@@ -36,12 +50,23 @@ const SUBJECTS: &[Subject] = &[
     ("lua", lua::measure),
     ("collector", scale::measure_collector),
     ("rules", rules::measure),
+    ("sends", sends::measure),
+    ("fanout", fanout::measure),
+    ("replication", replication::measure),
+    ("join", join::measure),
+    ("failover", failover::measure),
+    ("view", view::measure),
+    ("saving", saving::measure),
+    ("soak", soak::measure),
 ];
 
 fn main() -> ExitCode {
     // Cargo passes flags of its own.
     let filters: Vec<_> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    let is_wanted = |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
+    let is_wanted = |name: &str| match name {
+        "soak" => filters.iter().any(|filter| filter == name),
+        _ => filters.is_empty() || filters.iter().any(|filter| name.contains(filter)),
+    };
     let subjects: Vec<_> = SUBJECTS.iter().copied().filter(|(name, _)| is_wanted(name)).collect();
     if subjects.is_empty() {
         eprintln!(

@@ -29,12 +29,12 @@ impl Table {
         print_row(
             self.subject,
             figure,
-            &format!("{value:.decimals$} {unit:<3}"),
+            &format!("{value:.decimals$} {unit:<4}"),
             &target.unwrap_or_default(),
         );
     }
 }
 
 fn print_row(subject: &str, figure: &str, measured: &str, target: &str) {
-    println!("{}", format!("{subject:<10} {figure:<52} {measured:>11}   {target}").trim_end());
+    println!("{}", format!("{subject:<11} {figure:<62} {measured:>12}   {target}").trim_end());
 }

@@ -1,12 +1,14 @@
-//! What one run of a program costs, by the operating system's count.
+//! What a program costs, by the operating system's count. A live peer's is read from Linux's `/proc`.
 
+use std::fs;
 use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use wait4::Wait4;
 
-use crate::support::ORBI;
+use crate::support::{ORBI, Peer, World};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Usage {
@@ -40,7 +42,28 @@ pub(crate) fn of_source(source: &str, expected: &str) -> Usage {
     const RUNS: usize = 4;
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("subject.goal");
-    std::fs::write(&path, source).unwrap();
+    fs::write(&path, source).unwrap();
     let runs = (0..RUNS).map(|_| of(&mut exec(&path), expected));
     runs.min_by(|a, b| a.cpu_seconds.total_cmp(&b.cpu_seconds)).unwrap()
+}
+
+/// From the scheduler's own count: the ticks of `stat` miss short bursts.
+pub(crate) fn cpu_time(peer: &Peer) -> Duration {
+    let threads = fs::read_dir(format!("/proc/{}/task", peer.process.0.id())).unwrap();
+    let counts = threads.map(|thread| fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap());
+    counts.map(|count| Duration::from_nanos(first_number(&count))).sum()
+}
+
+pub(crate) fn resident_mb(peer: &Peer) -> f64 {
+    let status = fs::read_to_string(format!("/proc/{}/status", peer.process.0.id())).unwrap();
+    (first_number(status.split_once("VmRSS:").unwrap().1) * 1024) as f64 / 1e6
+}
+
+/// The save of the peer `name`, without the log of its last few seconds.
+pub(crate) fn save_mb(world: &World, name: &str) -> f64 {
+    fs::metadata(world.save_of(name)).unwrap().len() as f64 / 1e6
+}
+
+pub(crate) fn first_number(text: &str) -> u64 {
+    text.split_whitespace().next().unwrap().parse().unwrap()
 }

@@ -60,7 +60,7 @@ impl Host {
 
     #[track_caller]
     pub(crate) fn heal(&self) {
-        let rules = self.run("nft list ruleset && nft delete table inet faults");
+        let rules = self.run("nft list table inet faults && nft delete table inet faults");
         assert!(!rules.contains("packets 0 "), "the fault never struck: {rules}");
     }
 }

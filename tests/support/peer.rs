@@ -43,6 +43,11 @@ impl Transcript {
         self.0.0.lock().unwrap().lines[start..].iter().map(|(_, line)| line.clone()).collect()
     }
 
+    #[allow(dead_code, reason = "the benchmark uses it")]
+    pub(crate) fn timed(&self) -> Vec<(Instant, String)> {
+        self.0.0.lock().unwrap().lines.clone()
+    }
+
     pub(crate) fn before(&self, when: Instant) -> Vec<String> {
         let heard = self.0.0.lock().unwrap();
         heard.lines.iter().take_while(|(at, _)| *at < when).map(|(_, line)| line.clone()).collect()

@@ -1,7 +1,7 @@
 //! A world of one test's own, and a folder for its files.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
@@ -11,12 +11,26 @@ use super::{ORBI, Peer};
 pub(crate) struct World {
     pub(crate) name: String,
     folder: TempDir,
+    program: PathBuf,
 }
 
 impl World {
     pub(crate) fn new() -> Self {
         let folder = TempDir::with_prefix("orbi-test-").unwrap();
-        Self { name: folder.path().file_name().unwrap().to_str().unwrap().into(), folder }
+        Self {
+            name: folder.path().file_name().unwrap().to_str().unwrap().into(),
+            folder,
+            program: ORBI.into(),
+        }
+    }
+
+    /// Its peers run a copy of `program`, which no later build can change.
+    #[allow(dead_code, reason = "the benchmark uses it")]
+    pub(crate) fn with_copy_of(program: &Path) -> Self {
+        let world = Self::new();
+        let copy = world.path("orbi");
+        fs::copy(program, &copy).unwrap_or_else(|error| panic!("cannot copy {}: {error}", program.display()));
+        Self { program: copy, ..world }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -36,7 +50,7 @@ impl World {
 
     /// `orbi` in this folder, away from the user's own display and data. `arguments` are split at spaces.
     pub(crate) fn orbi(&self, arguments: &str) -> Command {
-        let mut command = Command::new(ORBI);
+        let mut command = Command::new(&self.program);
         command.args(arguments.split_whitespace()).current_dir(self.folder.path());
         command.env("HOME", self.path("home")).env("XDG_DATA_HOME", self.path("home/data"));
         for variable in ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET", "NO_COLOR"] {
