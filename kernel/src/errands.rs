@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 
-use goal_lang::{Error, OrderedMap, OrderedSet, Result, Value, Vm};
+use goal_lang::{Error, OrderedMap, Result, Value, Vm};
 use goal_low::FrameId;
 use orbi_proc::{Audience, Priority};
 
@@ -16,9 +16,6 @@ use crate::send::Pending;
 use crate::view::Place;
 use crate::wire::Message;
 use crate::world::World;
-
-/// Frames that one notice names. A partition can lose changes to thousands at once.
-const NAMED: usize = 8;
 
 struct Errand {
     inputs: VecDeque<Pending>,
@@ -34,8 +31,6 @@ pub(crate) struct Errands {
     due: Time,
     /// To whom this peer owes an `Answer`, for which frame, and whether an input of theirs is missing.
     owed: OrderedMap<(u32, u32), bool>,
-    /// The frames that have lost this peer's changes, until the user is told.
-    lost: OrderedSet<String>,
 }
 
 impl Errands {
@@ -122,8 +117,13 @@ impl World {
         self.retire(tag);
     }
 
-    pub(crate) fn note_loss(&mut self, vm: &Vm, tag: u32) {
-        self.errands.lost.insert(vm.describe(self.frames[tag].frame));
+    /// Whether all that this peer has sent to a frame after `kept` is still to be taken.
+    pub(crate) fn will_resend_after(&self, tag: u32, kept: u64) -> bool {
+        self.errands
+            .all
+            .get(&tag)
+            .and_then(|errand| errand.inputs.front())
+            .is_some_and(|first| first.previous <= kept)
     }
 
     pub(crate) fn prune_taken(&mut self, tag: u32) {
@@ -228,15 +228,7 @@ impl World {
                 .for_each(|tag| self.chase(vm, tag));
             self.errands.due = if self.errands.all.is_empty() { NEVER } else { now + NUDGE / 2 };
         }
-        let lost: Vec<_> = std::mem::take(&mut self.errands.lost).into_iter().collect();
-        if !lost.is_empty() {
-            let more = (lost.len() > NAMED).then(|| format!(" and {} more", lost.len() - NAMED));
-            self.out.notice(format!(
-                "changes that you made to {}{} were lost: the world was split, and another state has won",
-                lost[..lost.len().min(NAMED)].join(", "),
-                more.unwrap_or_default()
-            ));
-        }
+        self.report_losses();
         self.errands.due
     }
 

@@ -291,9 +291,7 @@ impl World {
             Message::Passed { ref frames, to } => self.take_passed(vm, from, frames, to),
             Message::Hand { ref whole, terms } => self.take_hand(vm, from, whole, terms)?,
             Message::Holding { ref frames } => self.take_holding(vm, from, frames),
-            Message::Overruled { frame } => {
-                self.frames.revive(vm, frame).into_iter().for_each(|tag| self.note_loss(vm, tag))
-            }
+            Message::Overruled { frame, ref name, kept } => self.take_overruled(frame, name, kept),
         }
         Ok(())
     }

@@ -128,6 +128,7 @@ impl World {
         self.send_to(member, &Message::Welcome { inputs: self.members[ME as usize].inputs });
         self.introduce_kingdoms(vm, member);
         self.send_to(member, &self.whole_wish());
+        self.tell_losses(member);
     }
 
     pub(crate) fn take_welcome(&mut self, vm: &mut Vm, from: u32, inputs: u64) {

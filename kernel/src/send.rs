@@ -280,6 +280,11 @@ impl World {
                 (self.member_of(input.sender).unwrap_or(from), input.time.min(self.clock.now));
             let pending = Pending { from, session, number, previous, sender, time, cause, by_hand, deed };
             if self.frames[tag].is_mine() && !is_late {
+                if is_news && previous > self.frames[tag].taken.get(session) {
+                    // It must come again, perhaps to another owner, and copies show it now.
+                    self.shown.add(&pending);
+                    self.predict(vm, tag, pending.clone(), true);
+                }
                 self.take_input(vm, tag, pending);
             } else {
                 self.predict(vm, tag, pending, is_late);
@@ -289,12 +294,12 @@ impl World {
         Ok(())
     }
 
-    /// `is_late`: the frame has its result already. Then with no subject it writes nothing, and only its effects show.
-    fn predict(&mut self, vm: &mut Vm, tag: u32, input: Pending, is_late: bool) {
+    /// With `is_idle` it has no subject, so it writes nothing and only its effects show.
+    fn predict(&mut self, vm: &mut Vm, tag: u32, input: Pending, is_idle: bool) {
         let Deed::Send(method, args) = input.deed.clone() else { return };
-        let (frame, subject) = (self.frames[tag].frame, (!is_late).then_some(tag));
+        let (frame, subject) = (self.frames[tag].frame, (!is_idle).then_some(tag));
         let run = Run { kind: Kind::Prediction, subject, ..self.input_run(tag, &input) };
-        if is_late || self.admit(vm, tag, input) {
+        if is_idle || self.admit(vm, tag, input) {
             let started = self.start_input(vm, frame, method, &args).map(Some);
             self.run_now(vm, run, |_| started);
         }

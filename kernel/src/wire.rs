@@ -139,9 +139,12 @@ pub(crate) enum Message {
     Holding {
         frames: Vec<(FrameId, Epoch, Tenure)>,
     },
-    /// What the receiver did to this frame is not in the state that won.
+    /// Something that the receiver did to this frame, which has this name, is not in the state that won.
+    /// `kept` is the last of its inputs that is.
     Overruled {
         frame: FrameId,
+        name: String,
+        kept: u64,
     },
 }
 

@@ -13,7 +13,7 @@ use crate::frames::Frames;
 use crate::kingdom::Kingdoms;
 use crate::members::{ME, Member};
 use crate::outbox::Outbox;
-use crate::owners::{Graves, Orphans, Owners};
+use crate::owners::{Graves, Losses, Orphans, Owners};
 use crate::publish::Publishing;
 use crate::relations::Relations;
 use crate::remake::Kept;
@@ -67,6 +67,7 @@ pub(crate) struct World {
     pub(crate) owners: Owners,
     pub(crate) orphans: Orphans,
     pub(crate) graves: Graves,
+    pub(crate) losses: Losses,
     pub(crate) saving: Saving,
 
     pub(crate) scene: Scene,
@@ -147,6 +148,7 @@ impl World {
             owners: Owners::default(),
             orphans: Orphans::default(),
             graves: Graves::default(),
+            losses: Losses::default(),
             saving: Saving::default(),
             scene: Scene::default(),
             prompt: Prompt::default(),

@@ -5,6 +5,7 @@
 
 mod claims;
 mod graves;
+mod losses;
 mod orphans;
 
 use std::collections::VecDeque;
@@ -13,6 +14,7 @@ pub(crate) use claims::BUILTINS;
 use goal_lang::Vm;
 use goal_low::FrameId;
 pub(crate) use graves::Graves;
+pub(crate) use losses::Losses;
 pub(crate) use orphans::Orphans;
 
 use crate::clock::tick_of;
@@ -215,8 +217,9 @@ impl World {
         let mut acts = std::mem::take(&mut self.frames[tag].acts);
         let is_taken = own.is_none() || self.prefers_offer(tag, &acts, whole, terms);
         if own.is_some() {
-            let (loser, winner) = if is_taken { (&acts, &offered) } else { (&offered, &acts) };
-            self.overrule(vm, tag, loser.beyond(winner).collect());
+            let (ours, theirs) =
+                ((&acts, &self.frames[tag].taken.clone()), (&offered, &Ledger::of(&whole.taken)));
+            self.overrule(vm, tag, if is_taken { [ours, theirs] } else { [theirs, ours] });
         }
         let is_news = offered.exceeds(&acts) || whole.epoch >= epoch || tenure != self.frames[tag].tenure;
         // Whatever else has the losing past will now find this state no older.
@@ -266,17 +269,6 @@ impl World {
             (false, false) if self.is_returning(tag) => shared.epoch <= whole.epoch,
             (false, false) => is_authors && !is_returning,
             (_, is_ahead) => is_ahead,
-        }
-    }
-
-    /// Tells the peers of these marks that their writes to a frame are lost.
-    fn overrule(&mut self, vm: &Vm, tag: u32, marks: Vec<u64>) {
-        for mark in marks {
-            match self.members.iter().position(|member| member.mark == mark).map(|at| at as u32) {
-                Some(ME) => self.note_loss(vm, tag),
-                Some(member) => self.send_to(member, &Message::Overruled { frame: self.frames[tag].id }),
-                None => {}
-            }
         }
     }
 
