@@ -151,6 +151,8 @@ pub(crate) struct Frames {
     last_rank: u64,
 
     pub(crate) likenesses: VecDeque<(Time, Frame)>,
+    /// Made by an input that was run a second time, in place of one that has been destroyed.
+    pub(crate) doomed: Vec<FrameId>,
     /// The copies that have an overlay, or had one.
     pub(crate) overlaid: OrderedSet<u32>,
 }

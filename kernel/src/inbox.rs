@@ -109,7 +109,7 @@ impl World {
                 return;
             }
         };
-        self.follow_clock(vm, time);
+        self.follow_clock(vm, from, time);
         for (message, size) in messages {
             self.count_traffic(&message, size, false);
             let member = &mut self.members[from as usize];

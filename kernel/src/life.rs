@@ -65,8 +65,13 @@ impl World {
                     Standing::Held | Standing::Destroyed | Standing::Private
                 );
                 // An owner that runs an input again finds what the last one made of it.
-                let is_other = is_taken && !is_sourced && self.run.input.is_none();
-                (if is_other { self.frames.fresh(vm, id, None)? } else { tag }, Standing::Held)
+                let is_repeat = is_taken && !is_sourced && self.run.input.is_some();
+                // If that has been destroyed since, the method has a frame for this turn alone.
+                let is_doomed = is_repeat && self.frames[tag].standing == Standing::Destroyed;
+                let is_other = is_taken && !is_sourced && (!is_repeat || is_doomed);
+                let tag = if is_other { self.frames.fresh(vm, id, None)? } else { tag };
+                self.frames.doomed.extend(is_doomed.then_some(self.frames[tag].id));
+                (tag, Standing::Held)
             }
         };
         let shared = &mut self.frames[tag];
@@ -206,7 +211,13 @@ impl World {
         let own = Some((self.config.session, shared.taken.get(self.config.session))).filter(|it| it.1 > 0);
         (shared.taken, shared.acts, shared.causes) =
             (Ledger::of(own.as_slice()), Ledger::default(), Ledger::default());
-        (shared.version, shared.overlay, shared.is_thing) = (0, None, false);
+        shared
+            .overlay
+            .take()
+            .iter()
+            .flat_map(|overlay| &overlay.pending)
+            .for_each(|input| self.shown.add(input));
+        (shared.version, shared.is_thing) = (0, false);
         (shared.lent, shared.reach, shared.is_restored) = (SlotSet::default(), 0.0, false);
         shared.standing = if destroyed { Standing::Destroyed } else { Standing::Unknown };
         self.frames.overlaid.swap_remove(&tag);
@@ -249,7 +260,15 @@ impl World {
         Ok(())
     }
 
+    /// Ends the frames that only stood in for others.
     pub(crate) fn expire_likenesses(&mut self, vm: &mut Vm) {
+        while let Some(id) = self.frames.doomed.pop() {
+            self.frames
+                .held(id)
+                .filter(|&tag| self.frames[tag].is_mine())
+                .into_iter()
+                .for_each(|tag| self.bury(vm, tag));
+        }
         let now = self.clock.now;
         while let Some((_, frame)) =
             self.frames.likenesses.pop_front_if(|(made, _)| *made + LIKENESS_LIFE < now)

@@ -152,6 +152,9 @@ impl World {
             return;
         };
         self.drain_inbox(vm, at);
+        if !self.members[at as usize].is_greeted {
+            self.claim_plots();
+        }
         let member = &mut self.members[at as usize];
         *member = Member {
             session: member.session,
@@ -175,13 +178,13 @@ impl World {
     }
 
     /// The world's clock is the furthest that any member's has come.
-    pub(crate) fn follow_clock(&mut self, vm: &Vm, time: Time) {
+    pub(crate) fn follow_clock(&mut self, vm: &Vm, from: u32, time: Time) {
         let behind = time.saturating_sub(self.clock.now);
         if behind == 0 {
             return;
         }
         self.clock.advance(behind);
-        if self.members.iter().any(|member| member.is_arriving) {
+        if !self.members[from as usize].is_greeted {
             self.kingdoms.postpone(behind);
         }
         if behind <= LEAP {

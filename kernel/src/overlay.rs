@@ -233,6 +233,7 @@ impl World {
     pub(crate) fn withdraw(&mut self, vm: &mut Vm, tag: u32, is_void: impl Fn(&Pending) -> bool) {
         let Some(overlay) = self.frames[tag].overlay.as_mut() else { return };
         let before = overlay.pending.len();
+        overlay.pending.iter().filter(|input| is_void(input)).for_each(|input| self.shown.add(input));
         overlay.pending.retain(|input| !is_void(input));
         if overlay.pending.len() < before || overlay.is_stale {
             let (old, beat) = self.rewind_inputs(vm, tag);

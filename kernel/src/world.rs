@@ -236,8 +236,9 @@ impl World {
         self.tend_orphans(vm);
         let due = [self.tend_overlays(vm), self.close_sites(), self.tell_time()];
         self.locate_frames(vm);
+        self.announce_charters(vm);
         self.follow_view(vm);
-        self.announce_charters();
+
         self.announce_wishes();
         let has_more = self.tend_tenures(vm);
         let due = due.into_iter().fold(self.tend_errands(vm), Time::min).min(self.orphans.due());

@@ -133,10 +133,16 @@ impl World {
         self.kingdoms.any_unannounced = true;
     }
 
-    pub(crate) fn announce_charters(&mut self) {
-        if !std::mem::take(&mut self.kingdoms.any_unannounced) {
+    pub(crate) fn announce_charters(&mut self, vm: &mut Vm) {
+        if !self.kingdoms.any_unannounced {
             return;
         }
+        // This peer's kingdoms may have turned out younger since they were last compared.
+        let others = self.kingdoms.iter().filter(|(_, it)| !it.is_home && it.founded.is_some());
+        for (at, origin) in others.filter_map(|(at, it)| Some((at, it.origin?))).collect::<Vec<_>>() {
+            self.make_room(vm, at, origin);
+        }
+        self.kingdoms.any_unannounced = false;
         let clocks_agree = self.others().all(|at| self.members[at as usize].is_greeted);
         for at in 1..=self.kingdoms.iter().count() as u32 {
             if std::mem::take(&mut self.kingdoms[at].is_unannounced) {
