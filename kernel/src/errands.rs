@@ -12,7 +12,7 @@ use crate::frames::Standing;
 use crate::history::{Epoch, Ledger};
 use crate::limits::{GIVE_UP, NUDGE, PAST_SENDERS, UNANSWERED};
 use crate::members::ME;
-use crate::send::Pending;
+use crate::send::{Deed, Pending};
 use crate::view::Place;
 use crate::wire::Message;
 use crate::world::World;
@@ -115,6 +115,11 @@ impl World {
             self.send_all(&Message::Withdrawn { frame: self.frames[tag].id, last });
         }
         self.retire(tag);
+    }
+
+    pub(crate) fn is_claiming(&self, frame: FrameId) -> bool {
+        let errand = self.frames.find(frame).and_then(|tag| self.errands.all.get(&tag));
+        errand.is_some_and(|errand| errand.inputs.iter().any(|input| matches!(input.deed, Deed::Claim)))
     }
 
     /// Whether all that this peer has sent to a frame after `kept` is still to be taken.

@@ -105,7 +105,8 @@ impl World {
         if shared.plain.is_some() {
             return self.follow_mode(vm, tag);
         }
-        shared.departures = if shared.is_sourced { 0 } else { self.departures };
+        // An input that was predicted here may have been run by another owner too.
+        shared.departures = if shared.is_sourced || self.run.is_muted { 0 } else { self.departures };
         self.enlist(vm, tag);
         if self.frames[tag].is_mine() {
             // What an heir's frames make is the author's too. What a visitor has a kingdom make is the visitor's.

@@ -173,6 +173,12 @@ impl World {
                 self.raise_epoch(tag, self.frames[tag].epoch);
                 return Ok(());
             }
+            // Only its owner knows which inputs it took, and tells its holders.
+            Standing::Held if shared.is_copy() && shared.owner != from && !shared.is_orphan => {
+                self.send_to(shared.owner, &Message::Destroyed { grave, taken: Vec::new() });
+                self.dig(grave, false);
+                return Ok(());
+            }
             Standing::Held if shared.is_copy_from(from) => self.await_inputs(from, tag, taken)?,
             _ => {}
         }

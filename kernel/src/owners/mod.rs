@@ -106,7 +106,10 @@ impl World {
             }
         }
         self.run_errand(vm, tag);
-        if self.frames[tag].is_mine() && !self.config.safe {
+        let Shared { id, epoch, .. } = self.frames[tag];
+        if self.frames[tag].is_mine() && self.graves.find(id).is_some_and(|grave| epoch.life <= grave.life) {
+            self.bury(vm, tag);
+        } else if self.frames[tag].is_mine() {
             self.drop_dead_relations(vm, self.frames[tag].frame);
             self.resume_timers(vm, tag);
             self.notes_changed_hands(vm, tag);
@@ -132,6 +135,7 @@ impl World {
         let (frames, heir) = (vec![self.frames[tag].id], self.members[to as usize].id);
         self.send_among(&others, &Message::Passed { frames, to: Some(heir) });
         self.give_up(vm, tag, to);
+        self.orphans.vouch_for(tag);
     }
 
     /// Whether nothing but its own save has ever spoken for the frame, and that only just.
@@ -197,6 +201,8 @@ impl World {
             return Ok(());
         }
         let tenure = match (terms, own) {
+            // The claim that this answers has been given up, or was answered in another past.
+            (Terms::Gift(Tenure::Claim), _) if !self.is_claiming(whole.frame) => Tenure::Heir,
             (Terms::Gift(tenure), _) => tenure,
             (Terms::Offer { .. }, Some(tag)) => self.frames[tag].tenure,
             // Its sender will go on seeking an owner.

@@ -21,6 +21,8 @@ struct Orphan {
     asked: u32,
     /// Its owner is present, and has said that it does not own it.
     is_disowned: bool,
+    /// This peer has handed it to that owner, so it knows better than anybody where it is.
+    is_handed: bool,
     /// Since when it has been there for the taking.
     free: Option<Time>,
 }
@@ -39,6 +41,10 @@ impl Orphans {
     /// The uptime of the next look at them.
     pub(crate) fn due(&self) -> Time {
         self.due
+    }
+
+    pub(super) fn vouch_for(&mut self, tag: u32) {
+        self.all[&tag].is_handed = true;
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -126,9 +132,14 @@ impl World {
             let held = self.frames.held(frame);
             if let Some(tag) = held.filter(|&tag| self.frames[tag].is_mine()) {
                 self.show_to(vm, from, tag);
-            } else if !self.tell_of_grave(from, frame, 0) && owner == self.config.peer {
-                let heir = held.map(|tag| &self.frames[tag]).filter(|it| !it.is_orphan);
-                passed.entry(heir.map(|it| self.members[it.owner as usize].id)).or_default().push(frame);
+            } else if !self.tell_of_grave(from, frame, 0) {
+                let orphan = held.and_then(|tag| self.orphans.all.get(&tag));
+                let heir =
+                    held.map(|tag| &self.members[self.frames[tag].owner as usize]).filter(|it| it.present);
+                let heir = heir.filter(|_| orphan.is_none_or(|it| it.is_handed && !it.is_disowned));
+                if owner == self.config.peer || heir.is_some() && orphan.is_some() {
+                    passed.entry(heir.map(|it| it.id)).or_default().push(frame);
+                }
             }
         }
         passed.into_iter().for_each(|(to, frames)| self.send_to(from, &Message::Passed { frames, to }));
@@ -137,8 +148,14 @@ impl World {
     pub(crate) fn take_passed(&mut self, vm: &mut Vm, from: u32, frames: &[FrameId], to: Option<PeerId>) {
         let heir = to.filter(|&to| to != self.config.peer).and_then(|to| self.acquaint(vm, to));
         for &frame in frames {
-            let copy = self.frames.find(frame).filter(|&tag| self.frames[tag].is_copy_from(from));
-            let Some(tag) = copy.filter(|&tag| !self.frames[tag].is_personal) else { continue };
+            let is_handed = |tag: u32| self.orphans.all.get(&tag).is_some_and(|orphan| orphan.is_handed);
+            // A hander heeds only the one that it handed the frame to.
+            let is_heeded = |&tag: &u32| {
+                let shared = &self.frames[tag];
+                shared.is_copy_from(from) && !shared.is_personal
+                    || shared.is_orphan && heir.is_some() && !is_handed(tag)
+            };
+            let Some(tag) = self.frames.held(frame).filter(is_heeded) else { continue };
             if heir.is_some() || !self.frames[tag].is_orphan {
                 self.frames[tag].owner = heir.unwrap_or(from);
                 self.orphan(tag);
