@@ -70,7 +70,7 @@ impl World {
         let is_new = shared.standing != Standing::Held
             || vm.declared_class(frame) != contents.class
             || (shared.rank, shared.epoch.life) != (rank, whole.epoch.life);
-        let is_new_reign = (shared.owner, shared.epoch) != (owner, whole.epoch);
+        let is_new_reign = shared.is_orphan || (shared.owner, shared.epoch) != (owner, whole.epoch);
         if is_new {
             if shared.standing != Standing::Unknown {
                 self.release(vm, tag, false);

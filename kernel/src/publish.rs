@@ -16,8 +16,12 @@ use crate::limits::{SETTLE, STEP_FUEL};
 use crate::wire::{self, Check, HEADER, Message};
 use crate::world::World;
 
+/// The largest buffer that is kept for the next message.
+const SCRATCH: usize = 4 << 10;
+
 #[derive(Default)]
 pub(crate) struct Publishing {
+    scratch: Vec<u8>,
     /// The frames with news, oldest first.
     news: VecDeque<u32>,
     /// The frames that have had glimpses, with the commit that those build on, and when they must settle.
@@ -54,10 +58,13 @@ impl World {
 
     /// False if it is too large for its route.
     pub(crate) fn post(&mut self, route: Route, message: &Message) -> bool {
-        let bytes = wire::encode(message);
+        let bytes = wire::encode_into(std::mem::take(&mut self.publishing.scratch), message);
         self.tasks.spent += bytes.len() as i64 / 4;
         let is_sent = bytes.len() + HEADER <= MAX_MESSAGE && self.out.send(route, &bytes, self.clock.now);
         self.count_traffic(message, if is_sent { bytes.len() } else { 0 }, true);
+        if bytes.capacity() <= SCRATCH {
+            self.publishing.scratch = bytes;
+        }
         is_sent
     }
 

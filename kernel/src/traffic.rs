@@ -10,8 +10,12 @@ use crate::world::World;
 impl World {
     /// What is of no kingdom counts as the prelude's.
     pub(crate) fn count_traffic(&mut self, message: &Message, bytes: usize, is_sent: bool) {
-        let named = message.kingdom().and_then(|kingdom| self.kingdoms.find(kingdom));
-        let kingdom = named.or_else(|| Some(self.frames[self.frames.find(message.frame()?)?].kingdom));
+        let kingdom = match (message.kingdom(), message.frame()) {
+            (Some(kingdom), _) => self.kingdoms.find(kingdom),
+            (None, frame) => {
+                frame.and_then(|frame| self.frames.find(frame)).map(|tag| self.frames[tag].kingdom)
+            }
+        };
         self.kingdoms[kingdom.unwrap_or(0)].traffic[usize::from(is_sent)] += bytes as u64;
     }
 

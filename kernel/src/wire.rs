@@ -352,7 +352,12 @@ impl Message {
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_extend(value, Vec::with_capacity(64)).expect("no part of a message can fail to be written")
+    encode_into(Vec::with_capacity(128), value)
+}
+
+pub(crate) fn encode_into(mut buffer: Vec<u8>, value: &impl Serialize) -> Vec<u8> {
+    buffer.clear();
+    postcard::to_extend(value, buffer).expect("no part of a message can fail to be written")
 }
 
 impl Unit {
