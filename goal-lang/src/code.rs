@@ -220,6 +220,9 @@ pub(crate) struct MakeSite {
 pub(crate) struct Proto {
     /// As messages name it: "fn area", "method gust".
     pub(crate) name: String,
+    /// The class that it is written in, and whether it is in no other function but the top level.
+    pub(crate) class: Option<Class>,
+    pub(crate) is_outermost: bool,
     pub(crate) ops: Box<[Op]>,
     pub(crate) sites: Box<[Site]>,
     /// Innermost first.

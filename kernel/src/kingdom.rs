@@ -2,6 +2,7 @@
 
 mod charter;
 mod founding;
+mod library;
 mod travel;
 
 use std::ops::{Index, IndexMut};
@@ -101,7 +102,7 @@ impl Kingdoms {
     pub(crate) fn new(vm: &Vm) -> Self {
         let mut kingdoms = Self::default();
         kingdoms.add(KingdomId(0), "prelude", None, Space::LIBRARY);
-        kingdoms.register(UnitId(0), vm.codes().collect());
+        library::units(vm).into_iter().for_each(|(unit, codes)| kingdoms.register(vm, unit, codes));
         kingdoms
     }
 
@@ -147,7 +148,9 @@ impl Kingdoms {
         self.find(id).unwrap_or_else(|| self.add(id, name, Some(author), vm.add_space()))
     }
 
-    fn register(&mut self, unit: UnitId, codes: Vec<Code>) {
+    /// Counts only what a script can hold, so that the compiler is free to make more or less of the rest.
+    fn register(&mut self, vm: &Vm, unit: UnitId, mut codes: Vec<Code>) {
+        codes.retain(|&code| vm.captures(code).is_some());
         self.references.extend(codes.iter().zip(0..).map(|(&code, index)| (code, CodeRef { unit, index })));
         self.codes.insert(unit, codes);
     }
@@ -315,17 +318,17 @@ impl World {
     }
 
     fn install(&mut self, vm: &mut Vm, kingdom: u32, unit: Unit, loaded: Loaded) {
-        let id = self.register(unit, loaded.codes);
+        let id = self.register(vm, unit, loaded.codes);
         self.kingdoms.order.push((kingdom, self.kingdoms[kingdom].chain.len() as u32));
         self.kingdoms[kingdom].chain.push(id);
         self.kingdoms[kingdom].is_unsaved = true;
         self.reshaped(vm, loaded.reshaped);
     }
 
-    fn register(&mut self, unit: Unit, codes: Vec<Code>) -> UnitId {
+    fn register(&mut self, vm: &Vm, unit: Unit, codes: Vec<Code>) -> UnitId {
         let id = unit.id();
         self.save(Shelf::Code, id.0, &unit);
-        self.kingdoms.register(id, codes);
+        self.kingdoms.register(vm, id, codes);
         self.kingdoms.units.insert(id, unit);
         self.kingdoms.compiled += 1;
         id

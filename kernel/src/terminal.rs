@@ -127,9 +127,7 @@ impl World {
         if self.prompt.echo && !value.is_nil() {
             self.out.value(vm.excerpt(value, VALUE_SHOWN));
         }
-        if self.kingdoms.reference(main).is_none() {
-            vm.unload(main);
-        }
+        vm.unload(main);
         (self.prompt.state, self.prompt.has_flooded) = (State::Ending, self.tasks.flooding);
     }
 

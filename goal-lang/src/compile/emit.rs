@@ -109,6 +109,8 @@ impl Compiler<'_> {
         }
         let proto = Proto {
             name,
+            class: self.context.class,
+            is_outermost: self.outer.len() <= 1,
             ops: function.ops.into(),
             sites: function.sites.into(),
             handlers: function.handlers,

@@ -53,6 +53,12 @@ impl Vm {
         self.proto(code).captures
     }
 
+    /// "fn area" or "Kite method gust". `None` for code within a function, which is loaded just before that.
+    pub fn declaration(&self, code: Code) -> Option<String> {
+        let Proto { name, class, is_outermost, .. } = &**self.proto(code);
+        is_outermost.then(|| class.map_or(name.clone(), |class| format!("{} {name}", self.class_name(class))))
+    }
+
     pub fn code_space(&self, code: Code) -> Space {
         self.proto(code).space
     }
@@ -139,6 +145,8 @@ fn vacant() -> Proto {
     let span = Span::default();
     Proto {
         name: "unloaded code".into(),
+        class: None,
+        is_outermost: false,
         ops: [Op::ReturnNil].into(),
         sites: [Site { span, operands: [span; 2], name: Symbol::INIT, live: 0 }].into(),
         handlers: Vec::new(),

@@ -44,7 +44,7 @@ impl World {
         };
         let space = *self.kingdoms[at].relics.get_or_insert_with(|| vm.add_space());
         if let Ok(loaded) = self.load_unit(vm, space, Some(self.kingdoms[at].space), &unit) {
-            self.register(unit, loaded.codes);
+            self.register(vm, unit, loaded.codes);
         }
     }
 
