@@ -7,6 +7,7 @@ mod collisions;
 mod command_line;
 mod components;
 mod ending;
+mod golden;
 mod hosts;
 mod identity;
 mod lan;
