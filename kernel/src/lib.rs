@@ -52,6 +52,7 @@ use goal_low::PeerId;
 use orbi_proc::{Core, Input, Post, Records};
 pub use reference::reference;
 pub use source::{Source, SourceFile, check};
+pub use wire::messages_in;
 
 use crate::save::Saved;
 use crate::world::World;

@@ -12,7 +12,7 @@ use crate::history::{Entry, Epoch, Tenure};
 use crate::source::SourceFile;
 use crate::view::{Area, Place, Topic};
 
-/// Covers these messages, low Goal's encoding, and the order of the library's code.
+/// Covers these messages, and low Goal's encoding.
 pub(crate) const VERSION: u8 = 1;
 
 /// The version and the clock.
@@ -395,6 +395,15 @@ pub(crate) fn decode(payload: &[u8]) -> Result<(Time, Vec<(Message, usize)>), Un
     }
     let clock = Time::from_le_bytes(*clock);
     if clock < NEVER / 2 { Ok((clock, messages)) } else { Err(Unreadable::Malformed) }
+}
+
+/// The bytes of a payload's messages, up to the first that cannot be read. Each begins with its kind.
+pub fn messages_in(payload: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut rest = payload.get(HEADER..).unwrap_or_default();
+    std::iter::from_fn(move || {
+        let (_, after) = postcard::take_from_bytes::<Message>(rest).ok()?;
+        rest.split_off(..rest.len() - after.len())
+    })
 }
 
 pub(crate) fn kingdom_id(author: PeerId, name: &str) -> KingdomId {

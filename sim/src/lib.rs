@@ -7,6 +7,7 @@ mod clock;
 mod disk;
 mod peer;
 mod record;
+pub mod tour;
 mod trace;
 pub mod trial;
 mod wire;
@@ -96,7 +97,19 @@ impl Sim {
         self.peers[at] = self.boot(at, &self.peers[at].name.clone(), launch, saved);
     }
 
+    /// As [`Self::restart`], on another disk. False if the kernel refuses that save.
+    pub fn restart_on(&mut self, at: usize, source: Option<&str>, saved: Records) -> bool {
+        self.peers[at].crash();
+        let (name, launch) = (self.peers[at].name.clone(), Launch { source, ..Launch::default() });
+        self.try_boot(at, &name, launch, saved).map(|peer| self.peers[at] = peer).is_ok()
+    }
+
     fn boot(&mut self, at: usize, name: &str, launch: Launch, saved: Records) -> Peer {
+        self.try_boot(at, name, launch, saved)
+            .unwrap_or_else(|fault| panic!("{name} cannot read its own save: {fault}"))
+    }
+
+    fn try_boot(&mut self, at: usize, name: &str, launch: Launch, saved: Records) -> Result<Peer, String> {
         let record = Record::new(self.trace.of(name), self.keeps_history);
         self.touched.push(at);
         Peer::new(at, name, launch, saved, record, self.chance.u64(..), self.now)

@@ -54,6 +54,8 @@ pub struct Traffic {
 }
 
 pub struct Peer {
+    pub key: PeerId,
+    pub session: u64,
     pub record: Record,
     pub traffic: Traffic,
     pub(crate) name: String,
@@ -129,7 +131,7 @@ impl Peer {
         record: Record,
         session: u64,
         now: Duration,
-    ) -> Self {
+    ) -> Result<Self, String> {
         let Launch { source, at: plot, fresh, safe, drift, wrong_date, .. } = launch;
         let (peer, trace) = (key_of(at), record.trace.clone());
         trace.note("STARTS", format_args!("as #{at}, with {} saved records", saved.len()));
@@ -157,13 +159,15 @@ impl Peer {
         let kernel = match Kernel::new(config, kingdom.into_iter().collect(), saved.clone()) {
             Ok(kernel) => kernel,
             Err(StartError::Code(errors)) => panic!("{}", errors.join("\n")),
-            Err(StartError::Save(fault)) => panic!("{name} cannot read its own save: {fault}"),
+            Err(StartError::Save(fault)) => return Err(fault),
         };
         let config =
             orbi_net::Config { world: WORLD.into(), peer, name: name.into(), session, seed: session };
         let protocol = Protocol::new(config, Duration::ZERO);
         let sent = record.keeps_history.then(Vec::new);
-        Self {
+        Ok(Self {
+            key: peer,
+            session,
             record,
             traffic: Traffic::default(),
             name: name.into(),
@@ -182,7 +186,7 @@ impl Peer {
             port: Port { protocol, uptime: Duration::ZERO, sent, trace: trace.clone() },
             posts: VecDeque::new(),
             disk: Disk::new(saved, trace),
-        }
+        })
     }
 
     /// The line waits for the prompt, as one from a pipe does.
@@ -327,6 +331,7 @@ impl Peer {
         {
             if let NetEvent::Message { from, payload } = &event {
                 let (size, from) = (payload.len(), position_of(from));
+                self.record.heard.extend(self.record.keeps_history.then(|| (from.into(), payload.clone())));
                 self.record.trace.note_traffic("gets", format_args!("{size} B from #{from}"));
             }
             self.kernel.handle(uptime, Input::Net(event));

@@ -15,6 +15,8 @@ pub struct Record {
     pub errors: Vec<String>,
     /// The kernel's payloads, before the protocol has them. A lean simulation keeps none.
     pub sent: Vec<Vec<u8>>,
+    /// Likewise those that it was given, each with its sender.
+    pub heard: Vec<(usize, Vec<u8>)>,
     /// The name of each frame as it came onto the display, and as it went. A lean simulation keeps none.
     pub appeared: Vec<String>,
     pub vanished: Vec<String>,

@@ -2,7 +2,7 @@
 
 use crate::*;
 
-pub(crate) const WORLD: &str = r#"
+const WORLD: &str = r#"
 class Bead { slot n = 0 }
 class Till : Thing {
   slot log = []
@@ -28,7 +28,7 @@ fn digest(it) {
 "#;
 
 /// Gives how many numbers were sent to be added: those from 0 up.
-pub(crate) fn work(sim: &mut Sim, seed: u64) -> usize {
+fn work(sim: &mut Sim, seed: u64) -> usize {
     let mut chance = fastrand::Rng::with_seed(seed);
     let mut added = 0;
     for step in 0..50 {
