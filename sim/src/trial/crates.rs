@@ -3,6 +3,7 @@
 use super::plan::{CRATES_PER_KINGDOM, pick};
 use super::tills::vector;
 use super::{Count, Feature, Trial, Verdict, require};
+use crate::Faults;
 
 /// Metres by which two 1 m boxes that touch may seem to overlap.
 const CONTACT: f64 = 0.01;
@@ -12,6 +13,9 @@ const TIE: f64 = 0.02;
 
 /// Above this loss a move may well take longer than the owner's window, and its stamp is then clamped.
 const MAX_LOSS: f64 = 0.1;
+
+/// Seconds by which the earlier of two moves may be held up: more than the gap between them.
+const DETOUR: f64 = 0.4;
 
 fn overlap(a: [f64; 3], b: [f64; 3]) -> bool {
     (0..3).all(|axis| (a[axis] - b[axis]).abs() < 1.0 - CONTACT)
@@ -42,7 +46,7 @@ impl Trial {
         self.if_held(peer, number / CRATES_PER_KINGDOM, &format!("crate{number}"), &statement).map(drop)
     }
 
-    /// Two people move two crates to one free place, a moment apart.
+    /// Two people move two crates to one free place, a moment apart. Often the earlier move arrives last.
     pub(super) fn collide(&mut self) -> Verdict {
         let mut numbers: Vec<_> = self.crates().collect();
         self.chance.shuffle(&mut numbers);
@@ -52,11 +56,15 @@ impl Trial {
         for &number in &numbers[..2] {
             let (peer, origin) = (self.chance.usize(..self.people.len()), self.crate_origin(number));
             let pos = [0, 1, 2].map(|axis| target[axis] - origin[axis]);
+            if moves.is_empty() && self.chance.bool() {
+                (0..self.people.len()).for_each(|to| self.sim.set_link(peer, to, Faults::slow(DETOUR)));
+            }
             let stamp = self.ask(peer, &format!(". crate{number} <- set-position({pos:?}); time()"))?;
             moves.push((stamp.parse().unwrap_or(f64::NAN), number));
             let gap = pick(&mut self.chance, &[0.0, 0.03, 0.2]);
             self.pass(gap)?;
         }
+        self.sim.mend();
         self.work(1.0)?;
         self.audit()?;
         moves.sort_by(|a, b| a.0.total_cmp(&b.0));
