@@ -16,6 +16,8 @@ pub struct Reshaped {
     pub frame: Frame,
     /// The slots that it had, by which the host can move what it keeps per slot.
     pub old: Rc<Layout>,
+    /// And their values.
+    pub values: Box<[Value]>,
     /// New slots whose defaults need code to run: see [`Vm::start_defaults`].
     pub unset: Vec<usize>,
     /// Values that no longer fit their slot's type, and have given way to its default.
@@ -60,8 +62,14 @@ impl Vm {
     fn reshape(&mut self, frame: Frame, old: &Rc<Layout>) -> Reshaped {
         self.shade(frame);
         let layout = self.frame_layout(frame).clone();
-        let mut values = std::mem::take(&mut self.data_mut(frame).slots);
-        let mut reshaped = Reshaped { frame, old: old.clone(), unset: Vec::new(), misfits: Vec::new() };
+        let values = std::mem::take(&mut self.data_mut(frame).slots);
+        let mut reshaped = Reshaped {
+            frame,
+            old: old.clone(),
+            values: Box::default(),
+            unset: Vec::new(),
+            misfits: Vec::new(),
+        };
         let mut slots: Box<[Value]> = layout.defaults.as_slice().into();
         for (at, slot) in layout.slots.iter().enumerate() {
             let untouched = |was: usize| {
@@ -69,7 +77,7 @@ impl Vm {
                     && Walk::default().same(&values[was], &old.defaults[was]).unwrap_or(false)
             };
             if let Some(was) = old.slot(slot.name).filter(|&was| !untouched(was)) {
-                let value = std::mem::take(&mut values[was]);
+                let value = values[was].clone();
                 if self.check_fit(slot, &value).is_ok() {
                     slots[at] = value;
                     continue;
@@ -78,7 +86,7 @@ impl Vm {
             }
             reshaped.unset.extend(slot.computed.map(|_| at));
         }
-        self.data_mut(frame).slots = slots;
+        (self.data_mut(frame).slots, reshaped.values) = (slots, values);
         if let Some(mut extras) = self.extras.remove(&frame.index) {
             extras.variations.retain(|(name, value)| {
                 layout.slot(*name).is_some_and(|at| self.check_fit(&layout.slots[at], value).is_ok())

@@ -87,7 +87,7 @@ impl World {
             (Standing::Held, owner, contents.kingdom, rank);
         (shared.epoch, shared.tenure, shared.version) = (whole.epoch, whole.tenure, whole.version);
         (shared.born, shared.acts) = (tick_of(whole.born.min(self.clock.now)), Ledger::of(&whole.acts));
-        shared.causes = Ledger::of(&whole.causes);
+        (shared.causes, shared.maker) = (Ledger::of(&whole.causes), whole.maker.map(Box::new));
         shared.is_sourced = whole.is_sourced || shared.is_remade;
         if is_new {
             (shared.beat, shared.departures) = (beat, self.departures);

@@ -104,6 +104,8 @@ pub(crate) struct Shared {
     pub(crate) is_sourced: bool,
     pub(crate) is_remade: bool,
     pub(crate) is_restored: bool,
+    /// The frame of a top level's whose `init` made it, and that frame's life.
+    pub(crate) maker: Option<Box<(FrameId, u32)>>,
     /// Its top level did not find it in the save.
     pub(crate) is_made_anew: bool,
     /// The slots that no longer follow the source.
@@ -201,6 +203,7 @@ impl Shared {
             is_sourced: false,
             is_remade: false,
             is_restored: false,
+            maker: None,
             is_made_anew: false,
             written: SlotSet::default(),
             is_saved: false,

@@ -50,6 +50,7 @@ pub(crate) struct Kingdom {
     /// How many frames of each class its top level has spawned, and whether that has run to its end.
     pub(crate) made: FastMap<Class, u64>,
     pub(crate) is_built: bool,
+
     /// Bytes received, and sent.
     pub(crate) traffic: [u64; 2],
 }
@@ -318,11 +319,12 @@ impl World {
     }
 
     fn install(&mut self, vm: &mut Vm, kingdom: u32, unit: Unit, loaded: Loaded) {
+        let is_edition = !unit.typed;
         let id = self.register(vm, unit, loaded.codes);
         self.kingdoms.order.push((kingdom, self.kingdoms[kingdom].chain.len() as u32));
         self.kingdoms[kingdom].chain.push(id);
         self.kingdoms[kingdom].is_unsaved = true;
-        self.reshaped(vm, loaded.reshaped);
+        loaded.reshaped.into_iter().for_each(|reshaped| self.follow_class(vm, reshaped, is_edition));
     }
 
     fn register(&mut self, vm: &Vm, unit: Unit, codes: Vec<Code>) -> UnitId {

@@ -74,6 +74,8 @@ impl World {
                 (tag, Standing::Held)
             }
         };
+        let maker = vm.initialised().and_then(|frame| vm.tag(frame)).map(|tag| &self.frames[tag]);
+        let maker = maker.filter(|it| it.is_sourced).map(|it| (it.id, it.epoch.life));
         let shared = &mut self.frames[tag];
         match shared.standing {
             Standing::Held if is_sourced => return Ok(self.find_again(vm, tag)),
@@ -84,6 +86,7 @@ impl World {
         let last_life = (shared.standing == Standing::Destroyed).then_some(shared.epoch.life);
         (shared.standing, shared.kingdom, shared.owner, shared.place) = (standing, kingdom, ME, None);
         (shared.is_sourced, shared.is_remade, shared.is_restored) = (is_sourced, is_sourced, is_sourced);
+        shared.maker = maker.map(Box::new);
         (shared.taken, shared.written, shared.is_made_anew) =
             (Ledger::default(), SlotSet::default(), is_sourced);
         given.iter().for_each(|(at, _)| shared.written.add_if(*at, !is_sourced));
@@ -94,6 +97,7 @@ impl World {
         let life = self.exhume(id).max(last_life).map_or(0, |life| life.saturating_add(1));
         let life = life.max(self.kingdoms[kingdom].era);
         self.frames[tag].epoch = Epoch { life, count: 0, by: 0 };
+        self.note_maker(vm, tag, class);
         Ok(Birth::Whole(self.frames[tag].frame))
     }
 
@@ -156,8 +160,9 @@ impl World {
         self.redraw_all(tag);
     }
 
-    /// A frame's class has changed under it.
-    pub(crate) fn follow_class(&mut self, vm: &mut Vm, Reshaped { frame, old, unset, misfits }: Reshaped) {
+    /// A frame's class has changed under it: by a typed line, or with a new edition of its files.
+    pub(crate) fn follow_class(&mut self, vm: &mut Vm, reshaped: Reshaped, is_edition: bool) {
+        let Reshaped { frame, old, values, mut unset, misfits } = reshaped;
         if vm.tag(frame).is_none() && !vm.frame_layout(frame).behaviours.is_empty() {
             let run = self.own_run(0);
             let interrupted = std::mem::replace(&mut self.run, run);
@@ -174,12 +179,9 @@ impl World {
             ));
         }
         if let Some(tag) = tag {
-            let (shared, mut written) = (&mut self.frames[tag], SlotSet::default());
-            for (at, slot) in vm.frame_layout(frame).slots.iter().enumerate() {
-                written.add_if(at, old.slot(slot.name).is_some_and(|at| shared.written.has(at)));
-            }
-            shared.written = written;
-            shared.reshape_overlay(vm, &old);
+            self.frames[tag].reshape_overlay(vm, &old);
+            self.keep_written(vm, tag, &old, values.into(), is_edition);
+            unset.retain(|&at| !self.frames[tag].written.has(at));
             self.read_class(vm, tag);
             self.have_news(tag, News::Whole);
             self.locate(vm, tag);
@@ -223,6 +225,7 @@ impl World {
         shared.standing = if destroyed { Standing::Destroyed } else { Standing::Unknown };
         self.frames.overlaid.swap_remove(&tag);
         if destroyed {
+            self.frames[tag].taken = Ledger::default();
             self.end_errand(vm, tag, "failed: it has been destroyed");
             self.leave_group(id);
             self.end_relations(vm, frame);

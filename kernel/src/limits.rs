@@ -48,6 +48,9 @@ pub(crate) const LASTING_GRAVES: usize = 65_536;
 pub(crate) const RECENT_GRAVES: usize = 16_384;
 pub(crate) const GRAVE_LIFE: Time = 10 * SECOND;
 
+/// How long before a member is missed it may have stopped hearing: the network drops a stalled one after 5 s.
+pub(crate) const UNHEARD: Time = 6 * SECOND;
+
 /// Senders and actors that a frame's history names: all the members that a world may have. Beyond the
 /// second number, it forgets senders that have left.
 pub(crate) const MAX_LEDGER: usize = 1_024;

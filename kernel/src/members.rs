@@ -24,6 +24,8 @@ pub(crate) struct Member {
     /// Its `Peer`, as scripts see it.
     pub(crate) frame: Frame,
     pub(crate) present: bool,
+    /// The uptime at which it last came.
+    pub(crate) since: Time,
     /// Its `Welcome` has come. What came before that was meant for an earlier meeting.
     pub(crate) is_greeted: bool,
     /// Its first snapshot is not all here; and the last of this peer's wishes that it has served.
@@ -49,6 +51,7 @@ impl Member {
             session: 0,
             frame,
             present: false,
+            since: 0,
             is_greeted: false,
             is_arriving: false,
             served: 0,
@@ -109,6 +112,7 @@ impl World {
         *member = Member {
             session,
             present: true,
+            since: self.clock.uptime(),
             is_arriving: at != ME,
             ..Member::absent(id, name.into(), member.frame)
         };
@@ -163,9 +167,9 @@ impl World {
         };
         self.out.notice(format!("{} has left", member.name));
         self.audience -= 1;
-        self.departures = self.departures.checked_add(1).unwrap_or(2);
+        self.note_departure(at);
         self.review_sites(at);
-        self.keep_recent_graves();
+
         // What it sent to its own frames is left for their heir.
         for tag in self.frames.overlaid.clone() {
             if self.frames[tag].owner != at {
@@ -210,6 +214,8 @@ impl World {
             return NEVER;
         } else if self.clock_due <= self.clock.uptime() {
             self.clock_due = self.clock.uptime() + CLOCK_WORD;
+            // By then their senders have had an answer, or given up.
+            self.shown.age();
             let route =
                 Route { to: Audience::World, quality: Quality::Unreliable, priority: Priority::Normal };
             self.out.send(route, &[], self.clock.now);

@@ -49,10 +49,14 @@ impl World {
     pub(crate) fn send_on(&mut self, to: Option<Audience>, message: &Message) {
         let route = to.map(|to| Route { to, quality: Quality::Ordered, priority: Priority::Normal });
         if route.is_some_and(|route| !self.post(route, message)) {
-            self.out.notice(format!(
-                "a frame was not shared: all its slots together may hold {} MiB",
-                MAX_MESSAGE >> 20
-            ));
+            let what = match message {
+                Message::Whole(whole) | Message::Hand { whole, .. } => {
+                    format!("a frame of `{}`", whole.class.1)
+                }
+                _ => "a frame's change".into(),
+            };
+            let most = MAX_MESSAGE >> 20;
+            self.out.notice(format!("{what} was not shared: all its slots together may hold {most} MiB"));
         }
     }
 

@@ -34,6 +34,8 @@ impl World {
     pub(crate) fn find_again(&mut self, vm: &Vm, tag: u32) -> Birth {
         let shared = &mut self.frames[tag];
         (shared.is_sourced, shared.is_remade) = (true, true);
+        self.note_maker(vm, tag, vm.declared_class(self.frames[tag].frame));
+        let shared = &self.frames[tag];
         if !shared.is_mine() {
             return Birth::Known(shared.frame);
         }
@@ -42,6 +44,30 @@ impl World {
             slots.filter(|(at, (slot, _))| !slot.prefixes.local && (slot.added || shared.written.has(*at)));
         self.kept = Some(kept.map(|(_, (slot, value))| (slot.name, value.clone())).collect());
         Birth::Likeness(shared.frame)
+    }
+
+    /// What the `init` of a frame that the top level has made or found has made in turn, is to stay.
+    pub(crate) fn note_maker(&mut self, vm: &Vm, tag: u32, class: Class) {
+        let shared = &self.frames[tag];
+        if shared.is_sourced && vm.layout(class).has_method(self.prelude.init) {
+            self.makers.insert((shared.id, shared.epoch.life));
+        }
+    }
+
+    /// A frame that has been made in this session turns out to have had a later life before.
+    pub(crate) fn raise_life(&mut self, tag: u32, life: u32) {
+        let shared = &mut self.frames[tag];
+        let (id, was) = (shared.id, std::mem::replace(&mut shared.epoch.life, life));
+        let mut changed = vec![tag];
+        if self.makers.swap_remove(&(id, was)) {
+            self.makers.insert((id, life));
+            changed.extend(self.frames.tags(|it| it.maker.as_deref() == Some(&(id, was))));
+            changed[1..].iter().for_each(|&made| self.frames[made].maker = Some(Box::new((id, life))));
+        }
+        for tag in changed {
+            self.have_news(tag, News::Whole);
+            self.touch(tag);
+        }
     }
 
     pub(crate) fn remake(&mut self, vm: &mut Vm, tag: u32, kept: Kept) {
@@ -62,20 +88,32 @@ impl World {
     /// A top level has run to its end, so what it did not make this time goes.
     pub(crate) fn finish_building(&mut self, vm: &mut Vm, kingdom: u32) {
         self.kingdoms[kingdom].is_built = true;
-        for tag in self.frames.tags(|it| it.is_mine() && it.is_sourced && !it.is_remade) {
-            self.unmake_if_unsourced(vm, tag);
+        let mut changed = 0;
+        // Makers first, which are older than what they made.
+        for tag in
+            self.frames.tags(|it| it.is_mine() && (it.is_sourced && !it.is_remade || it.maker.is_some()))
+        {
+            let has_state = !self.frames[tag].acts.entries().is_empty();
+            changed += usize::from(self.unmake_if_unsourced(vm, tag) && has_state);
+        }
+        if changed > 0 {
+            let title = self.title(kingdom);
+            self.out.notice(format!(
+                "{title} no longer makes {changed} of the frames that people had changed, so they are gone"
+            ));
         }
     }
 
-    pub(crate) fn unmake_if_unsourced(&mut self, vm: &mut Vm, tag: u32) {
+    /// What an `init` made goes when its frame does, or is made anew. Gives whether this one has.
+    pub(crate) fn unmake_if_unsourced(&mut self, vm: &mut Vm, tag: u32) -> bool {
         let shared = &self.frames[tag];
-        if shared.is_mine()
-            && shared.is_sourced
-            && !shared.is_remade
-            && self.kingdoms[shared.kingdom].is_built
-        {
-            self.set_aside(&self.whole(vm, tag));
+        let is_past = |maker: &(FrameId, u32)| !self.makers.contains(maker);
+        let is_unsourced =
+            shared.is_sourced && !shared.is_remade || shared.maker.as_deref().is_some_and(is_past);
+        let goes = is_unsourced && shared.is_mine() && self.kingdoms[shared.kingdom].is_built;
+        if goes {
             self.bury(vm, tag);
         }
+        goes
     }
 }

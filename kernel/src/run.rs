@@ -208,7 +208,7 @@ fn check_mode(vm: &Vm, mode: &Value) -> Result<()> {
 
 impl Host for World {
     fn call(&mut self, index: usize, call: &mut Call<'_>) -> Result<Flow> {
-        self.run.in_init = call.vm.is_in_init();
+        self.run.in_init = call.vm.initialised().is_some();
         builtins::run(self, index, call)
     }
 
@@ -220,7 +220,7 @@ impl Host for World {
         object: Option<Frame>,
         given: &[(usize, Value)],
     ) -> Result<Birth> {
-        self.run.in_init = vm.is_in_init();
+        self.run.in_init = vm.initialised().is_some();
         if let Some(frame) = object.filter(|&frame| vm.is_alive(frame) && !self.is_top_level_running()) {
             return Ok(Birth::Known(frame));
         }
@@ -343,7 +343,7 @@ impl Host for World {
     }
 
     fn reshaped(&mut self, vm: &mut Vm, frames: Vec<Reshaped>) {
-        frames.into_iter().for_each(|reshaped| self.follow_class(vm, reshaped));
+        frames.into_iter().for_each(|reshaped| self.follow_class(vm, reshaped, false));
     }
 
     fn roots(&self, visit: &mut dyn FnMut(&Value)) {

@@ -53,10 +53,13 @@ impl Shown {
 
     pub(crate) fn add(&mut self, input: &Pending) {
         if self.0[0].len() == UNANSWERED[1] {
-            self.0.swap(0, 1);
-            self.0[0].clear();
+            self.age();
         }
         self.0[0].insert((input.session, input.number));
+    }
+
+    pub(crate) fn age(&mut self) {
+        self.0[1] = std::mem::take(&mut self.0[0]);
     }
 }
 

@@ -216,7 +216,7 @@ impl World {
         let (Some(tag), Some(pos)) = (tag, asked.as_vector()) else { return Ok(asked) };
         let (pos, before) = (vector(Some(pos)), self.solids.ledger.work());
         // A write that may be refused, or that places a new frame, is left to be heard of as any other.
-        if vm.is_in_init() || self.run.subject.is_some_and(|subject| subject != tag) {
+        if vm.initialised().is_some() || self.run.subject.is_some_and(|subject| subject != tag) {
             return Ok(asked);
         }
         let end = match self.run.kind {

@@ -3,7 +3,7 @@
 use goal_lang::{Class, Edit, Frame, Layout, Map, Symbol, Value, Vm, Walk, diff};
 use goal_low::{Coarse, Datum};
 
-use crate::frames::{Shared, SlotSet};
+use crate::frames::{Shared, SlotSet, Standing};
 use crate::inbox::Hold;
 use crate::limits::LARGE_VALUE;
 use crate::wire::{Delta, Origin, Update, Whole};
@@ -58,6 +58,7 @@ impl World {
             epoch,
             tenure,
             is_sourced,
+            maker: shared.maker.as_deref().copied(),
             place,
             taken: shared.taken.entries().into(),
             acts: shared.acts.entries().into(),
@@ -222,19 +223,58 @@ impl World {
                 }
             }
         }
-        // A value comes back when the source allows it again, unless its slot has been written since.
+        self.frames[tag].written = written;
+        if how != Fill::Copy {
+            self.put_aside(vm, tag, aside);
+        }
+    }
+
+    /// A frame's class has changed, and `values` were its slots. Those that were written stay as they were or,
+    /// if they cannot, go aside. But a slot that a typed line has removed is meant to go.
+    pub(crate) fn keep_written(
+        &mut self,
+        vm: &mut Vm,
+        tag: u32,
+        old: &Layout,
+        values: Vec<Value>,
+        is_edition: bool,
+    ) {
+        let (frame, was_written) = (self.frames[tag].frame, std::mem::take(&mut self.frames[tag].written));
+        let hidden = vm.known_symbol(ASIDE).and_then(|name| old.slot(name));
+        let mut aside = hidden.and_then(|at| values[at].as_map()).cloned().unwrap_or_default();
+        for (was, (slot, value)) in old.slots.iter().zip(values).enumerate() {
+            let now = vm.frame_layout(frame).slot(slot.name);
+            let is_state =
+                was_written.has(was) && !slot.prefixes.local && !vm.symbol_name(slot.name).starts_with('~');
+            if let Some(at) = now.filter(|&at| is_state && fits(vm, frame, at, &value)) {
+                vm.poke(frame, at, value);
+                self.frames[tag].written.add(at);
+            } else if is_state && (is_edition || now.is_some()) && self.frames[tag].standing == Standing::Held
+            {
+                let _ = aside.insert(&vm.symbol_name(slot.name).into(), value);
+            }
+        }
+        self.put_aside(vm, tag, aside);
+    }
+
+    /// A value comes back when its class allows it again, unless its slot has been written since.
+    fn put_aside(&mut self, vm: &mut Vm, tag: u32, mut aside: Map) {
+        let (frame, hidden) = (self.frames[tag].frame, vm.symbol(ASIDE));
         for (name, value) in aside.clone().iter() {
-            let at = name.as_text().and_then(|name| layout.slot(vm.known_symbol(name)?));
-            if let Some(at) = at.filter(|&at| !written.has(at) && fits(vm, frame, at, value)) {
+            let at = name.as_text().and_then(|name| vm.frame_layout(frame).slot(vm.known_symbol(name)?));
+            if let Some(at) = at.filter(|&at| !self.frames[tag].written.has(at) && fits(vm, frame, at, value))
+            {
                 vm.poke(frame, at, value.clone());
-                written.add(at);
+                self.frames[tag].written.add(at);
                 aside.remove(name);
             }
         }
-        if let Some(at) = (!aside.is_empty()).then(|| vm.ensure_slot(frame, hidden).ok()).flatten() {
+        let known = vm.frame_layout(frame).slot(hidden);
+        if let Some(at) =
+            known.or_else(|| (!aside.is_empty()).then(|| vm.ensure_slot(frame, hidden).ok()).flatten())
+        {
             vm.poke(frame, at, aside.into());
         }
-        self.frames[tag].written = written;
     }
 }
 

@@ -118,6 +118,9 @@ impl World {
                     self.tasks.add(vm, id, Run { by_hand: true, ..self.own_run(HOME) }, Role::Line(main));
                 self.tasks.queue_first(ticket);
                 self.prompt.state = State::Running(ticket);
+                if self.kingdoms.reference(main).is_some() {
+                    self.wake_dormant(vm);
+                }
             }
             Err(errors) => errors.iter().for_each(|error| self.out.error(error.render(self.config.color))),
         }

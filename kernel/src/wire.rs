@@ -242,7 +242,7 @@ pub(crate) enum Change {
 }
 
 /// All of a frame.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Whole {
     pub(crate) frame: FrameId,
     pub(crate) class: (KingdomId, String),
@@ -256,6 +256,8 @@ pub(crate) struct Whole {
     pub(crate) tenure: Tenure,
     /// Its kingdom's top level made it.
     pub(crate) is_sourced: bool,
+    /// Or the `init` of such a frame did, in this life of it.
+    pub(crate) maker: Option<(FrameId, u32)>,
     pub(crate) place: Option<Place>,
     /// For each session, the last of its inputs that has been taken.
     pub(crate) taken: Vec<Entry>,
@@ -304,7 +306,7 @@ pub(crate) struct Grave {
     pub(crate) frame: FrameId,
     pub(crate) kingdom: KingdomId,
     pub(crate) life: u32,
-    /// Somebody who is away may still have the frame.
+    /// Anybody may still have the frame, since it has been in a save or changed hands.
     pub(crate) is_lasting: bool,
 }
 

@@ -1,7 +1,7 @@
 //! This peer's view of the world: all that the kernel keeps beside the machine, and its one step.
 
 use goal_lang::{Class, Error, FastMap, OrderedSet, Space, Symbol, Value, Vm};
-use goal_low::PeerId;
+use goal_low::{FrameId, PeerId};
 
 use crate::Config;
 use crate::beat::Beats;
@@ -39,6 +39,8 @@ pub(crate) struct World {
     /// The write that is being made gives a slot its first value. The frame that is being made was there before.
     pub(crate) is_initial: bool,
     pub(crate) kept: Option<Kept>,
+    /// The frames with an `init` that this peer's top levels have made or found, with their lives.
+    pub(crate) makers: OrderedSet<(FrameId, u32)>,
     pub(crate) beats: Beats,
 
     pub(crate) frames: Frames,
@@ -87,6 +89,7 @@ pub(crate) struct Prelude {
     pub(crate) placeless: [Class; 3],
     pub(crate) mode: Symbol,
     pub(crate) appear: Symbol,
+    pub(crate) init: Symbol,
     pub(crate) movable: Symbol,
     pub(crate) pos: Symbol,
     pub(crate) radius: Symbol,
@@ -101,8 +104,8 @@ impl World {
         let class = |name| vm.class_named(Space::LIBRARY, name).expect("the prelude declares it");
         let [thing, avatar, peer, part, group, component] =
             ["Thing", "Avatar", "Peer", "Part", "Group", "Component"].map(class);
-        let [mode, appear, movable, pos, radius, relocate] =
-            ["mode", "appear", "movable", "pos", "radius", "_relocate"].map(|name| vm.symbol(name));
+        let [mode, appear, init, movable, pos, radius, relocate] =
+            ["mode", "appear", "init", "movable", "pos", "radius", "_relocate"].map(|name| vm.symbol(name));
         let placeless = [peer, group, component];
         let mut world = Self {
             prelude: Prelude {
@@ -114,6 +117,7 @@ impl World {
                 placeless,
                 mode,
                 appear,
+                init,
                 movable,
                 pos,
                 radius,
@@ -125,6 +129,7 @@ impl World {
             run: Run::default(),
             is_initial: false,
             kept: None,
+            makers: OrderedSet::default(),
             beats: Beats::default(),
             frames: Frames::default(),
             relations: Relations::default(),

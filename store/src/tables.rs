@@ -16,14 +16,13 @@ pub type Changes = BTreeMap<Key, Option<Vec<u8>>>;
 
 const APPLICATION_ID: [u8; 4] = *b"orbi";
 
-const SHELVES: [(Shelf, &str); 7] = [
+const SHELVES: [(Shelf, &str); 6] = [
     (Shelf::World, "world"),
     (Shelf::Kingdom, "kingdom"),
     (Shelf::Code, "code"),
     (Shelf::Value, "value"),
     (Shelf::Frame, "frame"),
     (Shelf::Grave, "grave"),
-    (Shelf::Aside, "aside"),
 ];
 
 /// The checksum of each record in the file.

@@ -47,7 +47,6 @@ fn two_peers_each_own_one_aspect_of_one_frame_through_a_converter() {
     assert_eq!(ann.out.count("`pos` of ghost belongs to the component engine at bob"), 1);
 
     drop(bob);
-    ann.until(r#"owner-of(ghost, "pos").name"#, "ann");
-    ann.enter("ghost.pos.x = 1");
-    assert_eq!(ann.ask("ghost.pos"), "[1, 2.5, 0]");
+    ann.until(r#"[owner-of(ghost, "pos").name, aspect-of(ghost, "physics") != nil]"#, r#"["ann", true]"#);
+    assert_eq!(ann.ask(r#"aspect-of(ghost, "physics").pos"#), "[0, 250, 0]");
 }

@@ -12,8 +12,6 @@ const BANK: &str = r#"
 class Account : Thing { slot balance = 100; slot turn = 0 }
 class Receipt : Thing { slot turn = 0 }
 for i in 0..40 { spawn Account() }
-spawn Receipt()
-
 object bank : Thing {
   slot turn = 0
   every 0.05 {
@@ -30,6 +28,8 @@ object bank : Thing {
     print("turn", self.turn)
   }
 }
+
+if bank.turn == 0 { spawn Receipt() }
 
 fn audit() {
   var money = 0

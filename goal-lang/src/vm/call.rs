@@ -49,7 +49,7 @@ impl Machine<'_> {
             }
             Body::Control(body) => body(&mut call, self.host)?,
             Body::Host(index) => {
-                call.vm.in_init = call.task.is_in_init(call.vm);
+                call.vm.in_init = call.task.initialised(call.vm);
                 let flow = self.host.call(index, &mut call);
                 self.vm.trusted = None;
                 flow?

@@ -43,7 +43,7 @@ impl Machine<'_> {
             (frame, layout.init)
         } else {
             let given: Vec<_> = given.collect();
-            self.vm.in_init = self.task.is_in_init(self.vm);
+            self.vm.in_init = self.task.initialised(self.vm);
             let (frame, init) = match self.host.birth(self.vm, class, space, object, &given)? {
                 Birth::Whole(frame) => (frame, layout.init),
                 Birth::Likeness(frame) => (frame, None),

@@ -80,7 +80,7 @@ pub struct Vm {
     /// See [`Vm::trust`]; and the slots of it that have changed since the host last heard.
     trusted: Option<Frame>,
     touched: u64,
-    in_init: bool,
+    in_init: Option<Frame>,
 
     /// What a rehearsal has overwritten.
     pub(crate) journal: Option<Vec<Undo>>,
@@ -106,7 +106,7 @@ impl Vm {
         let letters = (0..128).map(|byte| String::from(char::from(byte)).into()).collect();
         #[rustfmt::skip]
         let mut vm = Self {
-            letters, in_init: false, runs: 0,
+            letters, in_init: None, runs: 0,
             frames: <_>::default(), free_frames: <_>::default(), extras: <_>::default(),
             collector: <_>::default(), last_watcher: <_>::default(), classes: <_>::default(),
             last_key: <_>::default(), symbols: <_>::default(), spaces: <_>::default(),
@@ -132,9 +132,9 @@ impl Vm {
         self.fuel = self.fuel.saturating_sub_unsigned(fuel as u64);
     }
 
-    /// In [`Host::call`] and [`Host::birth`]: whether the task is within the `init` of a spawned frame,
-    /// which a [`Birth::Likeness`](crate::Birth::Likeness) skips.
-    pub fn is_in_init(&self) -> bool {
+    /// In [`Host::call`] and [`Host::birth`]: the outermost spawned frame whose `init` the task is
+    /// within, which a [`Birth::Likeness`](crate::Birth::Likeness) skips.
+    pub fn initialised(&self) -> Option<Frame> {
         self.in_init
     }
 

@@ -182,6 +182,12 @@ impl Task {
         call.is_some_and(|call| call.code & INIT != 0 && call.next(vm.proto(call.code())) > 0)
     }
 
+    /// The outermost frame whose `init` is running. It lies just below that call.
+    pub(super) fn initialised(&self, vm: &Vm) -> Option<Frame> {
+        let call = self.calls.get(self.extras.as_ref().filter(|_| self.is_in_init(vm))?.init)?;
+        self.stack.get((call.base as usize).checked_sub(1)?)?.as_frame()
+    }
+
     /// The innermost place that is not in the library.
     pub(crate) fn place(&self, vm: &Vm) -> Option<Place> {
         let mut own = self.calls.iter().rev().filter(|call| vm.proto(call.code()).space != Space::LIBRARY);

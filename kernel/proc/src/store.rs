@@ -11,7 +11,6 @@ pub enum Shelf {
     Value,
     Frame,
     Grave,
-    Aside,
 }
 
 pub type Key = (Shelf, u64);

@@ -6,7 +6,7 @@ use orbi_proc::Shelf;
 
 use super::HOME;
 use crate::clock::Time;
-use crate::frames::News;
+
 use crate::limits::{ARRIVE, PLOT};
 use crate::save::Saved;
 use crate::view::Area;
@@ -185,9 +185,7 @@ impl World {
         {
             if self.kingdoms[at].is_home {
                 // It has lost its save since, and these are newer still.
-                self.frames[tag].epoch.life = era;
-                self.have_news(tag, News::Whole);
-                self.touch(tag);
+                self.raise_life(tag, era);
             } else if self.frames[tag].is_mine() || self.frames[tag].is_copy() {
                 let (audience, frame) =
                     (self.frames[tag].is_mine().then(|| self.audience_for(tag)), self.frames[tag].id);

@@ -1,8 +1,7 @@
 //! This peer's kingdoms at its start, and the code that comes out of its save.
 
 use goal_lang::{Error, Value, Vm, declared_names};
-use goal_low::{Datum, UnitId};
-use orbi_proc::Shelf;
+use goal_low::Datum;
 
 use crate::members::ME;
 use crate::run::Run;
@@ -72,56 +71,54 @@ impl World {
         at
     }
 
+    /// Lines that lie dormant go first, so that no later one is overridden by them.
     pub(crate) fn saved_kingdom(&self, at: u32) -> Option<SavedKingdom> {
         let kingdom = &self.kingdoms[at];
-        Some(SavedKingdom {
-            charter: self.charter(at, true)?,
-            edition: kingdom.edition,
-            chain: kingdom.chain.clone(),
-        })
+        let (files, lines) = kingdom.chain.split_at(usize::from(kingdom.has_files).min(kingdom.chain.len()));
+        let dormant = self.saving.dormant.lines.iter().filter(|line| line.0 == at).map(|line| line.1.id());
+        let chain = files.iter().copied().chain(dormant).chain(lines.iter().copied()).collect();
+        Some(SavedKingdom { charter: self.charter(at, true)?, edition: kingdom.edition, chain })
     }
 
     /// Compiles others' kingdoms as they were, and the lines that were typed into this peer's.
     pub(crate) fn restore_code(&mut self, vm: &mut Vm, saved: &Saved, needs: &Needs) {
-        let mut chains = Vec::new();
+        let (mut chains, mut lines) = (Vec::new(), Vec::new());
         for kingdom in needs.kingdoms.iter().filter_map(|id| saved.kingdoms.get(id)) {
             let known = self.kingdoms.find(kingdom_id(kingdom.charter.author, &kingdom.charter.name));
-            let mut chain: Vec<_> = kingdom.chain.iter().filter_map(|id| saved.units.get(id)).collect();
             let Some(at) = known.or_else(|| self.take_charter(vm, ME, &kingdom.charter)) else { continue };
+            let units = kingdom.chain.iter().filter_map(|id| saved.units.get(id));
             if self.kingdoms[at].is_home {
                 let has_changed =
                     self.kingdoms[at].chain.first().is_some_and(|first| Some(first) != kingdom.chain.first());
-                chain.retain(|unit| unit.typed && self.still_stands(vm, at, unit, has_changed));
+                lines.extend(
+                    units
+                        .filter(|it| it.typed && self.still_stands(vm, at, it, has_changed))
+                        .map(|it| (at, it)),
+                );
             } else {
                 self.kingdoms[at].edition = kingdom.edition;
+                chains.push((at, units.peekable()));
             }
-            chain.reverse();
-            chains.push((at, chain));
         }
         // A unit may need another kingdom's, so each chain goes as far as it can, until none can go on.
-        while chains.iter().any(|(_, chain)| !chain.is_empty()) {
-            let (before, mut stuck) = (self.kingdoms.compiled, None);
-            for (index, (at, chain)) in chains.iter_mut().enumerate() {
-                while let Some(&unit) = chain.last() {
-                    match self.load_unit(vm, self.kingdoms[*at].space, None, unit) {
-                        Ok(loaded) => self.install(vm, *at, unit.clone(), loaded),
-                        Err(errors) => {
-                            stuck.get_or_insert((index, errors));
-                            break;
-                        }
-                    }
-                    chain.pop();
+        let mut before = None;
+        while before.replace(self.kingdoms.compiled) != Some(self.kingdoms.compiled) {
+            for (at, chain) in &mut chains {
+                while chain.next_if(|unit| self.revive_unit(vm, *at, unit).is_ok()).is_some() {}
+            }
+            self.retry_lines(vm);
+            for (at, line) in std::mem::take(&mut lines) {
+                if self.revive_unit(vm, at, line).is_err() {
+                    self.saving.dormant.lines.push((at, line.clone()));
                 }
             }
-            if let Some((index, errors)) = stuck.filter(|_| self.kingdoms.compiled == before) {
-                let (at, chain) = &mut chains[index];
-                let why = format!("no longer compiles: {}", errors.first().map_or("", Error::message));
-                chain.pop().into_iter().for_each(|unit| self.set_unit_aside(*at, unit, &why));
-                // Another's chain is of no use past a gap, and gives way to any edition.
-                if !self.kingdoms[*at].is_home {
-                    self.kingdoms[*at].edition = 0;
-                }
-            }
+        }
+        // Another's chain is of no use past a gap, so it gives way to any edition.
+        chains.into_iter().for_each(|(at, mut rest)| _ = rest.next().map(|_| self.kingdoms[at].edition = 0));
+        for (at, line) in self.saving.dormant.lines.clone() {
+            let errors = self.revive_unit(vm, at, &line).err().unwrap_or_default();
+            let why = errors.first().map_or("", Error::message);
+            self.tell_of_line(at, &line, &format!("stays in the save until it compiles again ({why})"));
         }
         needs
             .units
@@ -130,28 +127,39 @@ impl World {
             .for_each(|unit| self.take_relic(vm, unit.clone()));
     }
 
-    /// A line that declared nothing is needed only by a stored function. One that redefined a name of the
-    /// files gives way to them once they are edited.
-    fn still_stands(&mut self, vm: &Vm, at: u32, line: &Unit, have_files_changed: bool) -> bool {
+    fn revive_unit(&mut self, vm: &mut Vm, at: u32, unit: &Unit) -> Result<(), Vec<Error>> {
+        let loaded = self.load_unit(vm, self.kingdoms[at].space, None, unit)?;
+        self.install(vm, at, unit.clone(), loaded);
+        if self.audience > 0 {
+            self.send_all(&self.code_message(at, self.kingdoms[at].chain.len() as u32 - 1));
+        }
+        Ok(())
+    }
+
+    /// A dormant line gives way to whatever has declared one of its names since.
+    pub(crate) fn retry_lines(&mut self, vm: &mut Vm) {
+        for (at, line) in std::mem::take(&mut self.saving.dormant.lines) {
+            if self.still_stands(vm, at, &line, true) && self.revive_unit(vm, at, &line).is_err() {
+                self.saving.dormant.lines.push((at, line));
+            }
+        }
+    }
+
+    /// A line that declared nothing is needed only by a stored function. With `gives_way`, so is one that
+    /// declared a name which is declared already.
+    fn still_stands(&mut self, vm: &Vm, at: u32, line: &Unit, gives_way: bool) -> bool {
         let names = declared_names(&line.files.iter().map(SourceFile::to_goal).collect::<Vec<_>>());
-        let shadowed = names
-            .iter()
-            .find(|name| have_files_changed && vm.global(self.kingdoms[at].space, name).is_some());
+        let shadowed =
+            names.iter().find(|name| gives_way && vm.global(self.kingdoms[at].space, name).is_some());
         if let Some(name) = shadowed {
-            self.set_unit_aside(at, line, &format!("gives way to the `{name}` of its edited source"));
+            self.tell_of_line(at, line, &format!("gives way to a newer `{name}`"));
         }
         !names.is_empty() && shadowed.is_none()
     }
 
-    fn set_unit_aside(&mut self, at: u32, unit: &Unit, why: &str) {
-        let UnitId(key) = unit.id();
-        self.save(Shelf::Aside, key, unit);
-        let text = unit
-            .files
-            .first()
-            .filter(|_| unit.typed)
-            .map_or(String::new(), |line| format!("\n  {}", line.text.trim()));
-        self.out.notice(format!("saved code of {} {why}{text}", self.title(at)));
+    fn tell_of_line(&mut self, at: u32, line: &Unit, fate: &str) {
+        let text = line.files.first().map_or("", |file| file.text.trim());
+        self.out.notice(format!("a line that was typed into {} {fate}:\n  {text}", self.title(at)));
     }
 
     /// Until its top level gives it another. False if the kingdom has no such name any more.
@@ -172,7 +180,10 @@ impl World {
         {
             vm.set(global, unpacked);
             self.kingdoms.last_serial = self.kingdoms.last_serial.max(serial.min(u64::MAX / 2));
-            self.kingdoms[at].values.insert(global, (serial, value.clone()));
+            let index = self.kingdoms[at].values.insert_full(global, (serial, value.clone())).0;
+            if self.audience > 0 {
+                self.send_all(&self.global_message(vm, at, index));
+            }
         }
         true
     }

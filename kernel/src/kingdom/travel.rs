@@ -62,7 +62,10 @@ impl World {
             return;
         }
         match (index as usize == chain.len()).then(|| self.load_unit(vm, space, None, &unit)) {
-            Some(Ok(loaded)) => self.install(vm, at, unit, loaded),
+            Some(Ok(loaded)) => {
+                self.install(vm, at, unit, loaded);
+                self.wake_dormant(vm);
+            }
             Some(Err(errors)) if unit.links.is_empty() => {
                 let cause = errors.first().map(|error| error.render(false)).unwrap_or_default();
                 self.out.notice(format!("{} does not compile here: {cause}", self.title(at)));
@@ -142,7 +145,7 @@ impl World {
         }
     }
 
-    fn global_message(&self, vm: &Vm, kingdom: u32, index: usize) -> Message {
+    pub(super) fn global_message(&self, vm: &Vm, kingdom: u32, index: usize) -> Message {
         let Kingdom { id, edition, values, .. } = &self.kingdoms[kingdom];
         let (global, (serial, value)) = values.get_index(index).expect("the index is one of them");
         Message::Global {

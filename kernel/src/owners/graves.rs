@@ -1,6 +1,10 @@
 //! Destroyed frames stay destroyed, whoever comes back with one.
+//!
+//! A grave is kept until its news has spread. If a member has left during the frame's life, it is kept until that
+//! member has been back. If the frame had a life before this peer knew it, anybody may have it, and it is kept for good.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use goal_lang::{FastMap, Vm};
 use goal_low::{FrameId, KingdomId};
@@ -10,21 +14,29 @@ use crate::clock::Time;
 use crate::frames::{News, Standing};
 use crate::history::Entry;
 use crate::inbox::Hold;
-use crate::limits::{GRAVE_LIFE, LASTING_GRAVES, RECENT_GRAVES};
+use crate::limits::{GRAVE_LIFE, LASTING_GRAVES, RECENT_GRAVES, UNHEARD};
 use crate::wire::{Grave, Message, Whole};
 use crate::world::World;
 
 #[derive(Default)]
 pub(crate) struct Graves {
-    all: FastMap<FrameId, Grave>,
+    /// With each, the departures in its frame's life, by their numbers.
+    all: FastMap<FrameId, (Grave, Range<u32>)>,
     /// Oldest first, the recent ones with their uptimes.
-    lasting: VecDeque<FrameId>,
+    kept: VecDeque<FrameId>,
     recent: VecDeque<(Time, FrameId)>,
+    /// The departures whose members have not been back: their numbers, and those members.
+    absences: Vec<(u32, u32)>,
 }
 
 impl Graves {
     pub(crate) fn find(&self, frame: FrameId) -> Option<Grave> {
-        self.all.get(&frame).copied()
+        self.all.get(&frame).map(|it| it.0)
+    }
+
+    fn is_kept(&self, (grave, departures): &(Grave, Range<u32>)) -> bool {
+        let next = self.absences.partition_point(|absence| absence.0 < departures.start);
+        grave.is_lasting || self.absences.get(next).is_some_and(|absence| departures.contains(&absence.0))
     }
 }
 
@@ -32,47 +44,67 @@ impl World {
     /// Destroys a frame of this peer's.
     pub(crate) fn bury(&mut self, vm: &mut Vm, tag: u32) {
         let shared = &self.frames[tag];
-        let is_lasting = shared.departures != self.departures && !shared.is_personal;
-        let (kingdom, life) = (shared.kingdom, shared.epoch.life);
-        let grave = Grave { frame: shared.id, kingdom: self.kingdoms[kingdom].id, life, is_lasting };
+        let (kingdom, life, since) = (shared.kingdom, shared.epoch.life, self.mourned_since(tag));
+        let grave =
+            Grave { frame: shared.id, kingdom: self.kingdoms[kingdom].id, life, is_lasting: since == 0 };
+        let is_kept = self.graves.is_kept(&(grave, since..self.departures));
         if self.audience > 0 {
             self.flush(vm, News::Commit);
             let (mut members, taken) =
                 (self.holders(tag).to_vec(), self.frames[tag].taken.entries().to_vec());
             members.extend(self.errands.owed_for(tag).filter(|&at| self.members[at as usize].present));
-            if is_lasting {
+            if is_kept {
                 members.extend(self.landlords(kingdom));
             }
             members.sort_unstable();
             members.dedup();
             self.send_among(&members, &Message::Destroyed { grave, taken });
         }
-        if is_lasting || self.audience > 0 {
-            self.dig(grave, true);
+        if is_kept || self.audience > 0 {
+            self.dig(grave, since);
+            // The news may die with this peer.
+            self.save_grave(grave.frame);
         }
         self.release(vm, tag, true);
     }
 
-    /// A recent grave is saved only by the one that destroyed the frame, since the news may die with that peer.
-    pub(crate) fn dig(&mut self, grave: Grave, is_own: bool) {
-        let known = self.graves.find(grave.frame);
-        let was_lasting = known.is_some_and(|it| it.is_lasting);
-        let life = known.map_or(grave.life, |it| it.life.max(grave.life));
-        let grave = Grave { life, is_lasting: grave.is_lasting || was_lasting, ..grave };
-        if known.is_some_and(|it| (it.life, it.is_lasting) == (grave.life, grave.is_lasting)) {
-            return;
+    /// The first departure that may have taken a copy of the frame with it, or 0 for any.
+    fn mourned_since(&self, tag: u32) -> u32 {
+        let shared = &self.frames[tag];
+        if shared.standing == Standing::Held && !shared.is_personal {
+            shared.departures
+        } else {
+            self.departures
         }
-        self.graves.all.insert(grave.frame, grave);
-        if !grave.is_lasting {
-            self.graves.recent.push_back((self.clock.uptime(), grave.frame));
-        } else if !was_lasting {
-            self.graves.lasting.push_back(grave.frame);
+    }
+
+    fn dig(&mut self, grave: Grave, since: u32) {
+        let (known, graves) = (self.graves.all.get(&grave.frame).cloned(), &mut self.graves);
+        let (first, departures) = known.clone().unwrap_or((grave, since..since));
+        let grave = Grave {
+            life: grave.life.max(first.life),
+            is_lasting: grave.is_lasting || first.is_lasting,
+            ..grave
+        };
+        let entry = (grave, departures.start.min(since)..self.departures);
+        let is_kept = graves.is_kept(&entry);
+        match known.map(|known| graves.is_kept(&known)) {
+            None if !is_kept => graves.recent.push_back((self.clock.uptime(), grave.frame)),
+            None | Some(false) if is_kept => graves.kept.push_back(grave.frame),
+            _ => {}
         }
-        if grave.is_lasting || is_own {
-            self.save(Shelf::Grave, grave.frame.0, &grave);
-            self.erase(Shelf::Frame, grave.frame.0);
+        graves.all.insert(grave.frame, entry);
+        if is_kept {
+            self.save_grave(grave.frame);
         }
         self.level_graves();
+    }
+
+    fn save_grave(&mut self, frame: FrameId) {
+        if let Some(grave) = self.graves.find(frame) {
+            self.save(Shelf::Grave, frame.0, &grave);
+            self.erase(Shelf::Frame, frame.0);
+        }
     }
 
     /// One out of the save. Anybody may have missed it meanwhile.
@@ -80,24 +112,37 @@ impl World {
         if grave.kingdom == KingdomId(0) {
             return self.erase(Shelf::Grave, grave.frame.0);
         }
-        self.graves.all.insert(grave.frame, Grave { is_lasting: true, ..grave });
-        self.graves.lasting.push_back(grave.frame);
-        self.level_graves();
+        self.graves.all.insert(grave.frame, (Grave { is_lasting: true, ..grave }, 0..0));
+        self.graves.kept.push_back(grave.frame);
     }
 
+    /// Forgets the graves that are no longer needed, and the oldest if there are too many.
     pub(crate) fn level_graves(&mut self) {
         let now = self.clock.uptime();
-        loop {
-            let Graves { all, lasting, recent } = &mut self.graves;
-            let is_full = recent.len() > RECENT_GRAVES;
-            let (frame, is_lasting) = match recent.pop_front_if(|it| is_full || it.0 + GRAVE_LIFE < now) {
-                Some((_, frame)) => (frame, false),
-                None if lasting.len() > LASTING_GRAVES => {
-                    (lasting.pop_front().expect("there are many"), true)
+        let is_back = |&(_, member): &(u32, u32)| {
+            let member = &self.members[member as usize];
+            member.present && !member.is_arriving && member.since + GRAVE_LIFE < now
+        };
+        if self.graves.absences.extract_if(.., |absence| is_back(absence)).count() > 0 {
+            for frame in std::mem::take(&mut self.graves.kept) {
+                match self.graves.all.get(&frame).is_some_and(|entry| self.graves.is_kept(entry)) {
+                    true => self.graves.kept.push_back(frame),
+                    false => self.graves.recent.push_back((now, frame)),
                 }
-                None => return,
+            }
+        }
+        while let Some(frame) =
+            (self.graves.kept.len() > LASTING_GRAVES).then(|| self.graves.kept.pop_front()).flatten()
+        {
+            self.exhume(frame);
+        }
+        loop {
+            let is_full = self.graves.recent.len() > RECENT_GRAVES;
+            let Some((_, frame)) = self.graves.recent.pop_front_if(|it| is_full || it.0 + GRAVE_LIFE < now)
+            else {
+                return;
             };
-            if all.get(&frame).is_some_and(|grave| grave.is_lasting == is_lasting) {
+            if self.graves.all.get(&frame).is_some_and(|entry| !self.graves.is_kept(entry)) {
                 self.exhume(frame);
             }
         }
@@ -105,24 +150,29 @@ impl World {
 
     /// Forgets a grave, and gives its life.
     pub(crate) fn exhume(&mut self, frame: FrameId) -> Option<u32> {
-        let grave = self.graves.all.remove(&frame)?;
+        let (grave, _) = self.graves.all.remove(&frame)?;
         self.erase(Shelf::Grave, frame.0);
         Some(grave.life)
     }
 
     /// A member has left, perhaps before it heard of the last frames that were destroyed.
-    pub(crate) fn keep_recent_graves(&mut self) {
-        for (_, frame) in std::mem::take(&mut self.graves.recent) {
-            if let Some(grave) = self.graves.find(frame).filter(|it| it.kingdom != KingdomId(0)) {
-                self.dig(Grave { is_lasting: true, ..grave }, false);
-            } else {
-                self.exhume(frame);
+    pub(crate) fn note_departure(&mut self, member: u32) {
+        let (number, now) = (self.departures, self.clock.uptime());
+        self.departures = number.saturating_add(1);
+        // Whoever comes and goes without ever staying is taken to have been back.
+        self.graves.absences.drain(..self.graves.absences.len().saturating_sub(LASTING_GRAVES));
+        let recent: Vec<_> =
+            self.graves.recent.iter().filter(|it| now <= it.0 + UNHEARD).map(|it| it.1).collect();
+        self.graves.absences.push((number, member));
+        for grave in recent.into_iter().filter_map(|frame| self.graves.find(frame)).collect::<Vec<_>>() {
+            if grave.kingdom != KingdomId(0) {
+                self.dig(grave, number);
             }
         }
     }
 
     pub(super) fn show_graves(&mut self, member: u32, kingdom: KingdomId) {
-        let graves = self.graves.lasting.iter().chain(self.graves.recent.iter().map(|it| &it.1));
+        let graves = self.graves.kept.iter().chain(self.graves.recent.iter().map(|it| &it.1));
         let graves: Vec<_> =
             graves.filter_map(|&it| self.graves.find(it)).filter(|it| it.kingdom == kingdom).collect();
         graves
@@ -158,7 +208,7 @@ impl World {
         taken: &[Entry],
     ) -> Result<(), Hold> {
         let Some(tag) = self.frames.revive(vm, grave.frame) else {
-            self.dig(grave, false);
+            self.dig(grave, self.departures);
             return Ok(());
         };
         let shared = &self.frames[tag];
@@ -169,26 +219,25 @@ impl World {
             Standing::Held if is_peer || shared.is_personal && shared.owner != from => return Ok(()),
             // The top level has made it anew, as it would have if it had known of this grave.
             Standing::Held if shared.is_mine() && shared.is_made_anew && self.is_returning(tag) => {
-                self.frames[tag].epoch.life = grave.life.saturating_add(1);
+                self.raise_life(tag, grave.life.saturating_add(1));
                 self.raise_epoch(tag, self.frames[tag].epoch);
                 return Ok(());
             }
             // Only its owner knows which inputs it took, and tells its holders.
             Standing::Held if shared.is_copy() && shared.owner != from && !shared.is_orphan => {
                 self.send_to(shared.owner, &Message::Destroyed { grave, taken: Vec::new() });
-                self.dig(grave, false);
+                self.dig(grave, self.mourned_since(tag));
                 return Ok(());
             }
             Standing::Held if shared.is_copy_from(from) => self.await_inputs(from, tag, taken)?,
             _ => {}
         }
+        let since = self.mourned_since(tag);
         let shared = &mut self.frames[tag];
-        let is_lasting =
-            grave.is_lasting || shared.standing == Standing::Held && shared.departures != self.departures;
         shared.epoch.life = shared.epoch.life.max(grave.life);
         shared.taken.absorb(taken);
         self.retire(tag);
-        self.dig(Grave { is_lasting: is_lasting && !self.frames[tag].is_personal, ..grave }, false);
+        self.dig(Grave { is_lasting: grave.is_lasting || since == 0, ..grave }, since);
         if self.frames[tag].is_mine() {
             self.bury(vm, tag);
         } else if self.frames[tag].standing != Standing::Destroyed {

@@ -22,7 +22,7 @@ use crate::frames::{News, Shared, SlotSet};
 use crate::history::{Epoch, Ledger, Tenure};
 use crate::inbox::Hold;
 use crate::limits::{RETURNING, STEP_FUEL};
-use crate::members::ME;
+use crate::members::{ME, Member};
 use crate::send::Pending;
 use crate::state::Fill;
 use crate::view::Topic;
@@ -151,8 +151,11 @@ impl World {
             _ if shared.epoch.life != epoch.life => shared.epoch < epoch,
             (Tenure::Home, Tenure::Heir) => false,
             (Tenure::Heir, Tenure::Home) => true,
-            // One epoch has two owners if one of them has come out of an older save.
-            _ => (shared.epoch, self.config.peer) < (epoch, self.members[rival as usize].id),
+            // One epoch has two owners if one of them saved it as a copy. The one that began it has gone on from there.
+            _ => {
+                let rank = |epoch: Epoch, member: &Member| (epoch, epoch.by == member.mark, member.id);
+                rank(shared.epoch, &self.members[ME as usize]) < rank(epoch, &self.members[rival as usize])
+            }
         };
         if gives_way {
             let (is_authors, is_returning) = (shared.tenure == Tenure::Home, self.is_returning(tag));
@@ -210,8 +213,10 @@ impl World {
         };
         let is_home = self.kingdoms.find(whole.class.0).is_some_and(|at| self.kingdoms[at].is_home);
         if is_home && self.find_class(vm, whole.class.0, &whole.class.1).is_none() {
-            self.keep_classless(whole);
-            self.send_to(from, &Message::Lapse { frames: vec![whole.frame] });
+            self.keep_classless(vm, whole.clone());
+            if !self.tell_of_grave(from, whole.frame, whole.epoch.life) {
+                self.send_to(from, &Message::Lapse { frames: vec![whole.frame] });
+            }
             return Ok(());
         }
         if let Some(tag) = held.filter(|_| own.is_none()) {

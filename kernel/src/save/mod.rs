@@ -17,7 +17,7 @@ use crate::clock::{NEVER, Time};
 use crate::frames::{SlotSet, Standing};
 use crate::limits::{SAVE_OVERLAP, SAVE_PERIOD, STEP_FUEL};
 use crate::members::ME;
-use crate::wire::{self, Charter, Whole, hash, mix};
+use crate::wire::{self, Charter, Grave, Unit, Whole, hash, mix};
 use crate::world::World;
 
 /// On the shelf of kingdoms. That of the world has the clock, and the others what `wire` defines.
@@ -46,6 +46,15 @@ struct Sitting {
     written: SlotSet,
 }
 
+/// What came out of the save and cannot be used until some code is back.
+#[derive(Default)]
+pub(crate) struct Dormant {
+    /// Typed lines, with their kingdoms.
+    pub(crate) lines: Vec<(u32, Unit)>,
+    values: Vec<SavedValue>,
+    frames: BTreeMap<FrameId, Whole>,
+}
+
 #[derive(Default)]
 pub(crate) struct Saving {
     frames: Vec<u32>,
@@ -59,6 +68,7 @@ pub(crate) struct Saving {
     /// Frames that are another's now, and when they leave the save.
     forsaken: VecDeque<(Time, FrameId)>,
     is_closed: bool,
+    pub(crate) dormant: Dormant,
 }
 
 impl Saving {
@@ -92,18 +102,21 @@ impl World {
         }
     }
 
-    /// Keeps the last state of a frame that the source no longer makes.
-    pub(crate) fn set_aside(&mut self, whole: &Whole) {
-        self.save(Shelf::Aside, whole.frame.0, whole);
-    }
-
-    /// Keeps a frame whose class is gone from the source, for when it is back.
-    pub(crate) fn keep_classless(&mut self, whole: &Whole) {
-        if whole.is_sourced {
-            self.erase(Shelf::Frame, whole.frame.0);
-            self.set_aside(whole);
+    /// A frame's class is not here. If the source made it, that is its end; or else it waits for the class.
+    pub(crate) fn keep_classless(&mut self, vm: &mut Vm, whole: Whole) {
+        let is_built_here = self.kingdoms.find(whole.kingdom).is_some_and(|at| self.kingdoms[at].is_home);
+        if whole.is_sourced && is_built_here {
+            let grave = Grave {
+                frame: whole.frame,
+                kingdom: whole.kingdom,
+                life: whole.epoch.life,
+                is_lasting: true,
+            };
+            // It waits for nothing, since no copy is held.
+            let _ = self.take_destroyed(vm, ME, grave, &[]);
         } else {
-            self.save(Shelf::Frame, whole.frame.0, whole);
+            self.save(Shelf::Frame, whole.frame.0, &whole);
+            self.saving.dormant.frames.insert(whole.frame, whole);
         }
     }
 

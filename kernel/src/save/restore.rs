@@ -7,7 +7,7 @@ use goal_low::{Datum, KingdomId, UnitId};
 use orbi_proc::{Records, Shelf};
 use serde::de::DeserializeOwned;
 
-use super::{SavedKingdom, SavedValue};
+use super::{Dormant, SavedKingdom, SavedValue};
 use crate::clock::{NEVER, Time, tick_of};
 use crate::history::Tenure;
 use crate::members::ME;
@@ -67,7 +67,6 @@ impl Saved {
                 Shelf::Value => read(&bytes).map(|it| saved.values.push(it)),
                 Shelf::Frame => read(&bytes).map(|it| saved.frames.push(it)),
                 Shelf::Grave => read(&bytes).map(|it| saved.graves.push(it)),
-                Shelf::Aside => Some(()),
             };
             is_read.ok_or_else(|| format!("a record on its shelf {shelf:?} cannot be read"))?;
         }
@@ -125,7 +124,7 @@ impl World {
     }
 
     /// This peer's kingdoms are compiled, and their top levels have yet to run.
-    pub(crate) fn restore(&mut self, vm: &mut Vm, saved: Saved) {
+    pub(crate) fn restore(&mut self, vm: &mut Vm, mut saved: Saved) {
         let homes = self.own_kingdoms().into_iter().map(|at| self.kingdoms[at].id);
         let needs = saved.needs(homes, |kingdom| self.is_awake(&saved, kingdom));
         self.weed(&saved);
@@ -134,32 +133,58 @@ impl World {
         for &grave in &saved.graves {
             self.recall_grave(grave);
         }
-        for SavedValue { kingdom, name, serial, value } in &saved.values {
-            let Some(at) = self.kingdoms.find(*kingdom) else { continue };
-            if !self.restore_value(vm, at, name, *serial, value) {
-                self.erase(Shelf::Value, mix(kingdom.0, hash(name.as_bytes())));
+        let (values, mut frames) = (std::mem::take(&mut saved.values), std::mem::take(&mut saved.frames));
+        frames.retain(|whole| self.is_awake(&saved, whole.kingdom));
+        self.restore_state(vm, values, frames);
+        let mut classless = BTreeMap::<_, usize>::new();
+        self.saving
+            .dormant
+            .frames
+            .values()
+            .for_each(|whole| *classless.entry(&whole.class.1).or_default() += 1);
+        for (class, count) in classless {
+            self.out.notice(format!(
+                "`{class}` is not declared, so {count} saved frames of it stay in the save until it is"
+            ));
+        }
+    }
+
+    /// Some code has come, which may be what saved lines and frames were waiting for.
+    pub(crate) fn wake_dormant(&mut self, vm: &mut Vm) {
+        if !self.saving.dormant.frames.is_empty() || !self.saving.dormant.lines.is_empty() {
+            self.retry_lines(vm);
+            let Dormant { values, frames, .. } = &mut self.saving.dormant;
+            let (values, mut frames) =
+                (std::mem::take(values), Vec::from_iter(std::mem::take(frames).into_values()));
+            frames.sort_by_key(|whole| (whole.rank, whole.frame));
+            self.restore_state(vm, values, frames);
+        }
+    }
+
+    fn restore_state(&mut self, vm: &mut Vm, values: Vec<SavedValue>, frames: Vec<Whole>) {
+        for saved in values {
+            let Some(at) = self.kingdoms.find(saved.kingdom) else { continue };
+            if self.restore_value(vm, at, &saved.name, saved.serial, &saved.value) {
+            } else if self.saving.dormant.lines.iter().any(|line| line.0 == at) {
+                self.saving.dormant.values.push(saved);
+            } else {
+                self.erase(Shelf::Value, mix(saved.kingdom.0, hash(saved.name.as_bytes())));
             }
         }
-        let (mut tags, mut classless) = (Vec::new(), BTreeMap::<_, usize>::new());
-        for whole in &saved.frames {
+        let mut tags = Vec::new();
+        for whole in frames {
             let era = self.kingdoms.find(whole.kingdom).map_or(0, |at| self.kingdoms[at].era);
-            if !self.is_awake(&saved, whole.kingdom) {
-            } else if whole.epoch.life < era
+            if whole.epoch.life < era
                 || self.graves.find(whole.frame).is_some_and(|it| whole.epoch.life <= it.life)
             {
                 self.erase(Shelf::Frame, whole.frame.0);
-            } else if let Some(tag) = self.restore_frame(vm, whole) {
+            } else if self.frames.held(whole.frame).is_some() {
+                // Somebody has brought it meanwhile.
+            } else if let Some(tag) = self.restore_frame(vm, &whole) {
                 tags.push(tag);
-            } else if whole.is_sourced {
-                self.keep_classless(whole);
             } else {
-                *classless.entry(&whole.class.1).or_default() += 1;
+                self.keep_classless(vm, whole);
             }
-        }
-        for (class, count) in classless {
-            self.out.notice(format!(
-                "the class {class} is gone, so {count} saved frames of it stay in the save until it is back"
-            ));
         }
         for tag in tags.into_iter().filter(|_| !self.config.safe).collect::<Vec<_>>() {
             self.drop_dead_relations(vm, self.frames[tag].frame);

@@ -12,7 +12,7 @@ use crate::members::ME;
 use crate::wire::Message;
 use crate::world::World;
 
-/// A place and, where that is a kingdom's, the kingdom.
+/// A place and, where it makes a difference to who holds it, the kingdom of its frames.
 type Key = (Place, u32);
 
 #[derive(Default)]
@@ -47,23 +47,23 @@ impl Sites {
     }
 }
 
-fn key(place: Place, kingdom: u32) -> Key {
-    (place, if place == Place::Kingdom { kingdom } else { 0 })
-}
-
 impl World {
+    fn key(&self, place: Place, kingdom: u32) -> Key {
+        (place, if place == Place::Kingdom || !self.kingdoms[kingdom].is_home { kingdom } else { 0 })
+    }
+
+    /// An author holds all of its kingdom, so that what a claimer carries off comes back when that leaves.
     pub(crate) fn wants(&self, member: u32, place: Place, kingdom: u32) -> bool {
         let (member, kingdom) = (&self.members[member as usize], &self.kingdoms[kingdom]);
         let interest = &member.interest;
         member.present
             && interest.view.is_some()
-            && match place {
-                Place::Everywhere => true,
-                Place::Kingdom => {
-                    interest.has(Topic::Home(kingdom.id)) || kingdom.area().is_none_or(|it| interest.sees(it))
-                }
-                Place::Cell(cell) => interest.sees_cell(cell),
-            }
+            && (interest.has(Topic::Home(kingdom.id))
+                || match place {
+                    Place::Everywhere => true,
+                    Place::Kingdom => kingdom.area().is_none_or(|it| interest.sees(it)),
+                    Place::Cell(cell) => interest.sees_cell(cell),
+                })
     }
 
     pub(crate) fn others(&self) -> impl Iterator<Item = u32> {
@@ -92,7 +92,7 @@ impl World {
     /// Who has been sent this frame of this peer's, or will be.
     pub(crate) fn holders(&self, tag: u32) -> &[u32] {
         let shared = &self.frames[tag];
-        let site = shared.site.and_then(|place| self.sites.all.get(&key(place, shared.kingdom)));
+        let site = shared.site.and_then(|place| self.sites.all.get(&self.key(place, shared.kingdom)));
         site.map_or(&[], |site| &site.members)
     }
 
@@ -105,7 +105,7 @@ impl World {
         } else {
             shared.place.filter(|_| owner != ME).unwrap_or(Place::Everywhere)
         };
-        let route = (key(place, kingdom), if is_mine { ME } else { owner.max(1) });
+        let route = (self.key(place, kingdom), if is_mine { ME } else { owner.max(1) });
         if let Some(audience) = self.sites.routes.get(&route) {
             return audience.clone();
         }
@@ -124,7 +124,8 @@ impl World {
     /// Files a frame of this peer's under another place, or under none.
     pub(crate) fn set_site(&mut self, tag: u32, place: Option<Place>) {
         let kingdom = self.frames[tag].kingdom;
-        if let Some(old) = std::mem::replace(&mut self.frames[tag].site, place).map(|it| key(it, kingdom))
+        if let Some(old) =
+            std::mem::replace(&mut self.frames[tag].site, place).map(|it| self.key(it, kingdom))
             && let Some(site) = self.sites.all.get_mut(&old)
             && site.frames.swap_remove(&tag)
             && site.frames.is_empty()
@@ -133,14 +134,15 @@ impl World {
             self.sites.emptied.push_back((site.emptied + SITE_LINGER, old));
         }
         let Some(place) = place else { return };
-        if !self.sites.all.contains_key(&key(place, kingdom)) {
+        let key = self.key(place, kingdom);
+        if !self.sites.all.contains_key(&key) {
             let members = self.others().filter(|&at| self.wants(at, place, kingdom)).collect();
-            self.sites.all.insert(key(place, kingdom), Site { members, ..Site::default() });
+            self.sites.all.insert(key, Site { members, ..Site::default() });
             if let Place::Cell(cell) = place {
                 self.wish(Topic::Cell(cell), true);
             }
         }
-        self.sites.all[&key(place, kingdom)].frames.insert(tag);
+        self.sites.all[&key].frames.insert(tag);
     }
 
     /// Gives up the places that have been empty for a while. Gives the uptime of the next.
@@ -155,7 +157,9 @@ impl World {
             } else {
                 self.sites.all.swap_remove(&key);
                 self.sites.routes.remove(&(key, ME));
-                if let Place::Cell(cell) = key.0 {
+                let is_used = (0..=self.kingdoms.iter().count() as u32)
+                    .any(|at| self.sites.all.contains_key(&(key.0, at)));
+                if let (Place::Cell(cell), false) = (key.0, is_used) {
                     self.wish(Topic::Cell(cell), false);
                 }
             }
@@ -171,7 +175,7 @@ impl World {
     /// A kingdom has grown or moved.
     pub(crate) fn review_kingdom(&mut self, kingdom: u32) {
         self.sites.forget_routes();
-        if let Some(at) = self.sites.all.get_index_of(&key(Place::Kingdom, kingdom)) {
+        if let Some(at) = self.sites.all.get_index_of(&(Place::Kingdom, kingdom)) {
             self.others().collect::<Vec<_>>().into_iter().for_each(|member| self.review(member, at..at + 1));
         }
     }

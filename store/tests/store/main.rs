@@ -14,8 +14,8 @@ use orbi_proc::{Records, Shelf};
 use orbi_store::{Changes, Save};
 use tempfile::TempDir;
 
-const SHELVES: [Shelf; 7] =
-    [Shelf::World, Shelf::Kingdom, Shelf::Code, Shelf::Value, Shelf::Frame, Shelf::Grave, Shelf::Aside];
+const SHELVES: [Shelf; 6] =
+    [Shelf::World, Shelf::Kingdom, Shelf::Code, Shelf::Value, Shelf::Frame, Shelf::Grave];
 
 /// A folder, and the path of a save in it.
 fn scratch() -> (TempDir, PathBuf) {
