@@ -167,7 +167,7 @@ impl World {
         self.run = Run {
             kind,
             subject: Some(tag),
-            version: shared.version,
+            version: shared.version as u32,
             sender: if kind == Kind::Prediction { shared.owner } else { ME },
             kingdom: shared.kingdom,
             time: shared.beat,

@@ -89,7 +89,8 @@ const BUILTINS: Builtins = &[
     })),
     ("", "_is-request(frame, method)", "", Gives(|world, call| {
         let (frame, method) = (call.frame(0)?, call.symbol(1)?);
-        Ok((world.run.request == Some(method) && world.run.subject == call.vm.tag(frame)).into())
+        let Run { is_request, input, subject, .. } = world.run;
+        Ok((is_request && input.is_some_and(|it| it.1 == method) && subject == call.vm.tag(frame)).into())
     })),
     ("", "_author-of(frame)", "", Gives(author_of)),
     ("", "_help(name)", "", Gives(help)),

@@ -87,6 +87,7 @@ impl World {
         (shared.standing, shared.kingdom, shared.owner, shared.place) = (standing, kingdom, ME, None);
         (shared.is_sourced, shared.is_remade, shared.is_restored) = (is_sourced, is_sourced, is_sourced);
         shared.maker = maker.map(Box::new);
+        self.makers.extend(maker);
         (shared.taken, shared.written, shared.is_made_anew) =
             (Ledger::default(), SlotSet::default(), is_sourced);
         given.iter().for_each(|(at, _)| shared.written.add_if(*at, !is_sourced));
@@ -97,7 +98,7 @@ impl World {
         let life = self.exhume(id).max(last_life).map_or(0, |life| life.saturating_add(1));
         let life = life.max(self.kingdoms[kingdom].era);
         self.frames[tag].epoch = Epoch { life, count: 0, by: 0 };
-        self.note_maker(vm, tag, class);
+
         Ok(Birth::Whole(self.frames[tag].frame))
     }
 

@@ -34,8 +34,9 @@ impl World {
     pub(crate) fn find_again(&mut self, vm: &Vm, tag: u32) -> Birth {
         let shared = &mut self.frames[tag];
         (shared.is_sourced, shared.is_remade) = (true, true);
-        self.note_maker(vm, tag, vm.declared_class(self.frames[tag].frame));
-        let shared = &self.frames[tag];
+        if vm.frame_layout(shared.frame).has_method(self.prelude.init) {
+            self.makers.insert((shared.id, shared.epoch.life));
+        }
         if !shared.is_mine() {
             return Birth::Known(shared.frame);
         }
@@ -44,14 +45,6 @@ impl World {
             slots.filter(|(at, (slot, _))| !slot.prefixes.local && (slot.added || shared.written.has(*at)));
         self.kept = Some(kept.map(|(_, (slot, value))| (slot.name, value.clone())).collect());
         Birth::Likeness(shared.frame)
-    }
-
-    /// What the `init` of a frame that the top level has made or found has made in turn, is to stay.
-    pub(crate) fn note_maker(&mut self, vm: &Vm, tag: u32, class: Class) {
-        let shared = &self.frames[tag];
-        if shared.is_sourced && vm.layout(class).has_method(self.prelude.init) {
-            self.makers.insert((shared.id, shared.epoch.life));
-        }
     }
 
     /// A frame that has been made in this session turns out to have had a later life before.

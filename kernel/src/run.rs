@@ -1,5 +1,7 @@
 //! The four kinds of run, and what each may do to a shared frame.
 
+use std::num::NonZeroU32;
+
 use goal_lang::{
     Birth, Call, Change, Class, Error, Flow, Frame, Global, Host, Permit, Reshaped, Result, Space, Symbol,
     Value, Vm, Write,
@@ -33,12 +35,13 @@ pub(crate) struct Run {
     pub(crate) kind: Kind,
     /// The tag of the frame whose behaviour or input this is.
     pub(crate) subject: Option<u32>,
-    /// Of a prediction: the version of its subject that it builds on.
-    pub(crate) version: u64,
+    /// Of a prediction: the version of its subject that it builds on. Every task has a run, so this and `input`
+    /// keep only their low bits.
+    pub(crate) version: u32,
     /// The member that the chain of sends began on.
     pub(crate) sender: u32,
-    /// The message, if this is one that somebody other than the subject's owner sent.
-    pub(crate) request: Option<Symbol>,
+    /// It is a message that somebody other than the subject's owner or author sent.
+    pub(crate) is_request: bool,
     /// Where what the prelude makes for it belongs.
     pub(crate) kingdom: u32,
     pub(crate) time: Time,
@@ -59,7 +62,7 @@ pub(crate) struct Run {
     /// A behaviour led here, so an error will come again.
     pub(crate) recurs: bool,
     /// The number and the method of the send that led here.
-    pub(crate) input: Option<(u64, Symbol)>,
+    pub(crate) input: Option<(NonZeroU32, Symbol)>,
     /// A typed line or a gesture led here, with no wait between but the line's own.
     pub(crate) by_hand: bool,
     /// This peer has shown the turn's output already, when it only predicted it.
@@ -95,7 +98,7 @@ impl Run {
             inward: 0,
             is_beat: false,
             is_foreseen: false,
-            request: None,
+            is_request: false,
             ..*self
         }
     }
@@ -129,7 +132,13 @@ impl World {
     pub(crate) fn run_for(&self, tag: u32, kind: Kind) -> Run {
         let shared = &self.frames[tag];
         let own = self.own_run(shared.kingdom);
-        Run { kind, subject: Some(tag), version: shared.version, seed: mix(own.seed, shared.id.0), ..own }
+        Run {
+            kind,
+            subject: Some(tag),
+            version: shared.version as u32,
+            seed: mix(own.seed, shared.id.0),
+            ..own
+        }
     }
 
     /// A prediction that the owner's state has passed while it was preempted is of no more use. Nor is a task
@@ -137,7 +146,7 @@ impl World {
     #[inline]
     pub(crate) fn is_overtaken(&self) -> bool {
         self.run.subject.map(|tag| &self.frames[tag]).is_some_and(|shared| match self.run.kind {
-            Kind::Prediction => shared.version != self.run.version || shared.owner == ME,
+            Kind::Prediction => shared.version as u32 != self.run.version || shared.owner == ME,
             Kind::Authority => {
                 self.run.has_waited
                     && shared.owner != ME

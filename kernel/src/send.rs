@@ -1,6 +1,8 @@
 //! Inputs, which are `.` sends, forwarded writes and claims: numbered, sent to all who hold the frame,
 //! predicted on copies, and taken once by the owner.
 
+use std::num::NonZeroU32;
+
 use goal_lang::{Call, Change, Error, Flow, Frame, OrderedSet, Result, Symbol, TaskId, Value, Vm};
 use goal_low::PeerId;
 use orbi_proc::Priority;
@@ -219,13 +221,14 @@ impl World {
         Run {
             kind: if shared.owner == ME { Kind::Authority } else { Kind::Prediction },
             subject: Some(tag),
-            version: shared.version,
+            version: shared.version as u32,
             sender: input.sender,
-            request: match input.deed {
-                Deed::Send(method, _) if !self.is_master(input.from, tag) => Some(method),
-                _ => None,
+            is_request: !self.is_master(input.from, tag),
+            input: if let Deed::Send(method, _) = input.deed {
+                Some((NonZeroU32::new(input.number as u32).unwrap_or(NonZeroU32::MIN), method))
+            } else {
+                None
             },
-            input: if let Deed::Send(method, _) = input.deed { Some((input.number, method)) } else { None },
             kingdom: shared.kingdom,
             time: input.time,
             seed: input.cause.unwrap_or_else(|| mix(input.session, input.number)),

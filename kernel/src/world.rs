@@ -39,7 +39,7 @@ pub(crate) struct World {
     /// The write that is being made gives a slot its first value. The frame that is being made was there before.
     pub(crate) is_initial: bool,
     pub(crate) kept: Option<Kept>,
-    /// The frames with an `init` that this peer's top levels have made or found, with their lives.
+    /// The frames that this peer's top levels have made or found, with their lives, if their `init` may have made others.
     pub(crate) makers: OrderedSet<(FrameId, u32)>,
     pub(crate) beats: Beats,
 

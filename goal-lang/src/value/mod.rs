@@ -44,7 +44,7 @@ pub struct Code(pub(crate) u32);
 pub struct Builtin(pub(crate) u32);
 
 /// The name of a slot, method or event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Symbol(pub(crate) u32);
 
 /// A value, opened for matching.

@@ -190,14 +190,14 @@ impl World {
 
     fn run_stamp(&self, tag: u32) -> Stamp {
         let run = &self.run;
-        let is_others = run.is_foreseen && (run.request.is_some() || run.kind == Kind::Prediction);
-        let order = run.input.filter(|_| is_others).map(|(number, _)| number.saturating_mul(2));
+        let is_others = run.is_foreseen && (run.is_request || run.kind == Kind::Prediction);
+        let order = run.input.filter(|_| is_others).map(|(number, _)| 2 * u64::from(number.get()));
         self.stamp(tag, run.time, run.sender, order.unwrap_or(self.own_order()))
     }
 
     /// A send that others run is ordered by twice its number. What this peer does itself falls between.
     fn own_order(&self) -> u64 {
-        2 * self.members[ME as usize].inputs + 1
+        2 * u64::from(self.members[ME as usize].inputs as u32) + 1
     }
 
     fn arrival_stamp(&self, tag: u32) -> Stamp {
