@@ -58,21 +58,8 @@ impl World {
             (Kind::Authority, None) if object.is_some() => {
                 (self.frames.fresh(vm, id, object)?, Standing::Held)
             }
-            (Kind::Authority, None) => {
-                let tag = self.entry(vm, id)?;
-                let is_taken = matches!(
-                    self.frames[tag].standing,
-                    Standing::Held | Standing::Destroyed | Standing::Private
-                );
-                // An owner that runs an input again finds what the last one made of it.
-                let is_repeat = is_taken && !is_sourced && self.run.input.is_some();
-                // If that has been destroyed since, the method has a frame for this turn alone.
-                let is_doomed = is_repeat && self.frames[tag].standing == Standing::Destroyed;
-                let is_other = is_taken && !is_sourced && (!is_repeat || is_doomed);
-                let tag = if is_other { self.frames.fresh(vm, id, None)? } else { tag };
-                self.frames.doomed.extend(is_doomed.then_some(self.frames[tag].id));
-                (tag, Standing::Held)
-            }
+            (Kind::Authority, None) if is_sourced => (self.entry(vm, id)?, Standing::Held),
+            (Kind::Authority, None) => (self.entry_for_spawn(vm, id)?, Standing::Held),
         };
         let maker = vm.initialised().and_then(|frame| vm.tag(frame)).map(|tag| &self.frames[tag]);
         let maker = maker.filter(|it| it.is_sourced).map(|it| (it.id, it.epoch.life));
@@ -98,8 +85,22 @@ impl World {
         let life = self.exhume(id).max(last_life).map_or(0, |life| life.saturating_add(1));
         let life = life.max(self.kingdoms[kingdom].era);
         self.frames[tag].epoch = Epoch { life, count: 0, by: 0 };
-
         Ok(Birth::Whole(self.frames[tag].frame))
+    }
+
+    /// The entry `id`, or if that is in use, another. But an owner that runs an input again finds what the last one
+    /// made of it; and if that has been destroyed since, the method has a frame for this turn alone.
+    fn entry_for_spawn(&mut self, vm: &mut Vm, id: FrameId) -> Result<u32> {
+        let tag = self.entry(vm, id)?;
+        match (self.frames[tag].standing, self.run.input) {
+            (Standing::Unknown | Standing::Likeness, _) | (Standing::Held, Some(_)) => Ok(tag),
+            (Standing::Destroyed, Some(_)) => {
+                let doomed = self.frames.fresh(vm, id, None)?;
+                self.frames.doomed.push(self.frames[doomed].id);
+                Ok(doomed)
+            }
+            _ => self.frames.fresh(vm, id, None),
+        }
     }
 
     /// Takes in a frame that has just been made here.

@@ -34,9 +34,7 @@ impl World {
     pub(crate) fn find_again(&mut self, vm: &Vm, tag: u32) -> Birth {
         let shared = &mut self.frames[tag];
         (shared.is_sourced, shared.is_remade) = (true, true);
-        if vm.frame_layout(shared.frame).has_method(self.prelude.init) {
-            self.makers.insert((shared.id, shared.epoch.life));
-        }
+        self.makers.insert((shared.id, shared.epoch.life));
         if !shared.is_mine() {
             return Birth::Known(shared.frame);
         }
@@ -82,7 +80,7 @@ impl World {
     pub(crate) fn finish_building(&mut self, vm: &mut Vm, kingdom: u32) {
         self.kingdoms[kingdom].is_built = true;
         let mut changed = 0;
-        // Makers first, which are older than what they made.
+
         for tag in
             self.frames.tags(|it| it.is_mine() && (it.is_sourced && !it.is_remade || it.maker.is_some()))
         {
@@ -90,9 +88,8 @@ impl World {
             changed += usize::from(self.unmake_if_unsourced(vm, tag) && has_state);
         }
         if changed > 0 {
-            let title = self.title(kingdom);
             self.out.notice(format!(
-                "{title} no longer makes {changed} of the frames that people had changed, so they are gone"
+                "the source no longer makes {changed} of the frames that people had changed, so they are gone"
             ));
         }
     }
@@ -103,7 +100,11 @@ impl World {
         let is_past = |maker: &(FrameId, u32)| !self.makers.contains(maker);
         let is_unsourced =
             shared.is_sourced && !shared.is_remade || shared.maker.as_deref().is_some_and(is_past);
-        let goes = is_unsourced && shared.is_mine() && self.kingdoms[shared.kingdom].is_built;
+        // A later kingdom's top level may make frames by an earlier one's functions.
+        let is_building =
+            || self.kingdoms.iter().any(|(at, it)| at > shared.kingdom && it.has_files && !it.is_built);
+        let goes =
+            is_unsourced && shared.is_mine() && self.kingdoms[shared.kingdom].is_built && !is_building();
         if goes {
             self.bury(vm, tag);
         }

@@ -39,7 +39,7 @@ pub(crate) struct World {
     /// The write that is being made gives a slot its first value. The frame that is being made was there before.
     pub(crate) is_initial: bool,
     pub(crate) kept: Option<Kept>,
-    /// The frames that this peer's top levels have made or found, with their lives, if their `init` may have made others.
+    /// The frames that this peer's top levels have found, or whose `init` has made others, with their lives.
     pub(crate) makers: OrderedSet<(FrameId, u32)>,
     pub(crate) beats: Beats,
 
@@ -89,7 +89,7 @@ pub(crate) struct Prelude {
     pub(crate) placeless: [Class; 3],
     pub(crate) mode: Symbol,
     pub(crate) appear: Symbol,
-    pub(crate) init: Symbol,
+
     pub(crate) movable: Symbol,
     pub(crate) pos: Symbol,
     pub(crate) radius: Symbol,
@@ -104,8 +104,8 @@ impl World {
         let class = |name| vm.class_named(Space::LIBRARY, name).expect("the prelude declares it");
         let [thing, avatar, peer, part, group, component] =
             ["Thing", "Avatar", "Peer", "Part", "Group", "Component"].map(class);
-        let [mode, appear, init, movable, pos, radius, relocate] =
-            ["mode", "appear", "init", "movable", "pos", "radius", "_relocate"].map(|name| vm.symbol(name));
+        let [mode, appear, movable, pos, radius, relocate] =
+            ["mode", "appear", "movable", "pos", "radius", "_relocate"].map(|name| vm.symbol(name));
         let placeless = [peer, group, component];
         let mut world = Self {
             prelude: Prelude {
@@ -117,7 +117,6 @@ impl World {
                 placeless,
                 mode,
                 appear,
-                init,
                 movable,
                 pos,
                 radius,

@@ -197,3 +197,15 @@ fn safe_mode_opens_no_socket_and_says_so() {
     }
     finish(&mut world.headless("ann", "run --safe --for 0")).succeeded();
 }
+
+#[test]
+fn what_one_kingdom_has_another_make_is_found_again() {
+    let world = World::new();
+    world.write("pottery.goal", "class Pot { slot n = 0 }; fn throw-pot() { return spawn Pot() }");
+    world.write("inn.goal", "let pot = pottery.throw-pot()");
+    for count in ["[1, 1]", "[2, 1]"] {
+        let mut ann = Peer::start(&mut world.headless("ann", "run pottery.goal inn.goal"));
+        assert_eq!(ann.ask("[(fn() { pot.n += 1; return pot.n })(), len(instances(Pot))]"), count);
+        ann.quit();
+    }
+}

@@ -4,6 +4,7 @@ mod bad_input;
 mod code;
 mod collisions;
 mod components;
+mod costs;
 mod editing;
 mod groups;
 mod members;
