@@ -71,6 +71,9 @@ impl World {
             || vm.declared_class(frame) != contents.class
             || (shared.rank, shared.epoch.life) != (rank, whole.epoch.life);
         let is_new_reign = shared.is_orphan || (shared.owner, shared.epoch) != (owner, whole.epoch);
+        // A frame that comes into view may come first from an owner that has just handed it on.
+        let is_late =
+            shared.standing == Standing::Unknown && whole.epoch < shared.epoch && shared.owner != owner;
         if is_new {
             if shared.standing != Standing::Unknown {
                 self.release(vm, tag, false);
@@ -97,6 +100,9 @@ impl World {
             (overlay.pending, others) =
                 std::mem::take(&mut overlay.pending).into_iter().partition(|it| it.from == ME);
             VecDeque::iter(&others).for_each(|input| self.shown.add(input));
+        }
+        if is_late {
+            self.frames[tag].taken = Ledger::default();
         }
         self.replace_taken(vm, tag, Ledger::of(&whole.taken));
         let old = self.rewind(vm, tag).0;

@@ -111,8 +111,8 @@ pub(crate) const SAVE_PERIOD: Time = SECOND * 2 / 5;
 /// How long a frame stays in the save after it has been handed on, while its new owner saves it.
 pub(crate) const SAVE_OVERLAP: Time = 3 * SECOND;
 
-/// The longest that a peer keeps its clock to itself, so that idle ones do not drift apart.
-pub(crate) const CLOCK_WORD: Time = 10 * SECOND;
+/// The least and the longest that a peer keeps its clock to itself, so that idle ones do not drift apart.
+pub(crate) const CLOCK_WORD: [Time; 2] = [SECOND / 10, 5 * SECOND];
 
 /// How long a predicted frame waits for its owner to make the real one.
 pub(crate) const LIKENESS_LIFE: Time = 10 * SECOND;

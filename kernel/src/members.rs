@@ -127,6 +127,7 @@ impl World {
         };
         self.out.notice(format!("{name} is here"));
         self.audience += 1;
+        self.clock_due = self.clock_due.min(self.clock.uptime() + CLOCK_WORD[0] * self.audience as Time);
         self.sites.forget_routes();
         self.follow_view(vm);
         self.send_to(member, &Message::Welcome { inputs: self.members[ME as usize].inputs });
@@ -210,12 +211,15 @@ impl World {
 
     /// Lets all hear this peer's clock now and then. Gives the uptime of the next time.
     pub(crate) fn tell_time(&mut self) -> Time {
+        let now = self.clock.uptime();
         if self.audience == 0 {
             return NEVER;
-        } else if self.clock_due <= self.clock.uptime() {
-            self.clock_due = self.clock.uptime() + CLOCK_WORD;
-            // By then their senders have had an answer, or given up.
-            self.shown.age();
+        } else if self.clock_due <= now {
+            // A clock is as far behind as the quickest payload was late, and the first few may all have been resent.
+            // In a crowd, some other's will have been quick.
+            let met = self.others().map(|at| self.members[at as usize].since).max().unwrap_or(0);
+            self.clock_due =
+                now + ((now - met) / 2).max(CLOCK_WORD[0] * self.audience as Time).min(CLOCK_WORD[1]);
             let route =
                 Route { to: Audience::World, quality: Quality::Unreliable, priority: Priority::Normal };
             self.out.send(route, &[], self.clock.now);

@@ -12,7 +12,7 @@ use crate::forward::Forwarded;
 use crate::frames::{News, Standing};
 use crate::history::Ledger;
 use crate::inbox::Hold;
-use crate::limits::{MAX_CAUSES, MAX_SEND_DEPTH, NET_BACKLOG, TURN_COST, UNANSWERED};
+use crate::limits::{GIVE_UP, MAX_CAUSES, MAX_SEND_DEPTH, NET_BACKLOG, TURN_COST, UNANSWERED};
 use crate::members::{ME, Member};
 use crate::run::{Kind, Run};
 use crate::schedule::{Pause, Role};
@@ -46,22 +46,29 @@ pub(crate) enum Deed {
 /// The inputs whose predictions have shown their effects and been taken back. Two generations, of which the
 /// older is dropped whole.
 #[derive(Default)]
-pub(crate) struct Shown([OrderedSet<(u64, u64)>; 2]);
+pub(crate) struct Shown {
+    generations: [OrderedSet<(u64, u64)>; 2],
+    /// The uptime at which the newer began.
+    since: Time,
+}
 
 impl Shown {
     fn has(&self, input: &Pending) -> bool {
-        self.0.iter().any(|generation| generation.contains(&(input.session, input.number)))
+        self.generations.iter().any(|generation| generation.contains(&(input.session, input.number)))
     }
 
     pub(crate) fn add(&mut self, input: &Pending) {
-        if self.0[0].len() == UNANSWERED[1] {
-            self.age();
+        if self.generations[0].len() == UNANSWERED[1] {
+            self.generations[1] = std::mem::take(&mut self.generations[0]);
         }
-        self.0[0].insert((input.session, input.number));
+        self.generations[0].insert((input.session, input.number));
     }
 
-    pub(crate) fn age(&mut self) {
-        self.0[1] = std::mem::take(&mut self.0[0]);
+    /// Forgets those whose senders have had an answer by now, or have given up.
+    pub(crate) fn age(&mut self, uptime: Time) {
+        if self.since + 2 * GIVE_UP < uptime {
+            (self.generations[1], self.since) = (std::mem::take(&mut self.generations[0]), uptime);
+        }
     }
 }
 

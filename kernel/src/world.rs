@@ -247,6 +247,7 @@ impl World {
         let has_more = self.tend_tenures(vm);
         let due = due.into_iter().fold(self.tend_errands(vm), Time::min).min(self.orphans.due());
         self.level_graves();
+        self.shown.age(self.clock.uptime());
         self.forget_frames(vm);
         if has_more || self.grid.is_busy() || vm.is_collecting() {
             self.clock.now
