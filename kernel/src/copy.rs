@@ -72,8 +72,10 @@ impl World {
             || (shared.rank, shared.epoch.life) != (rank, whole.epoch.life);
         let is_new_reign = shared.is_orphan || (shared.owner, shared.epoch) != (owner, whole.epoch);
         // A frame that comes into view may come first from an owner that has just handed it on.
-        let is_late =
-            shared.standing == Standing::Unknown && whole.epoch < shared.epoch && shared.owner != owner;
+        let is_late = shared.standing == Standing::Unknown
+            && whole.epoch < shared.epoch
+            && shared.owner != owner
+            && self.members[shared.owner as usize].present;
         if is_new {
             if shared.standing != Standing::Unknown {
                 self.release(vm, tag, false);
@@ -102,7 +104,7 @@ impl World {
             VecDeque::iter(&others).for_each(|input| self.shown.add(input));
         }
         if is_late {
-            self.frames[tag].taken = Ledger::default();
+            self.doubt(vm, tag);
         }
         self.replace_taken(vm, tag, Ledger::of(&whole.taken));
         let old = self.rewind(vm, tag).0;

@@ -114,6 +114,7 @@ impl World {
             self.note_loss(vm, tag);
             self.send_all(&Message::Withdrawn { frame: self.frames[tag].id, last });
         }
+        self.dispel_doubt(tag);
         self.retire(tag);
     }
 
@@ -233,8 +234,7 @@ impl World {
                 .for_each(|tag| self.chase(vm, tag));
             self.errands.due = if self.errands.all.is_empty() { NEVER } else { now + NUDGE / 2 };
         }
-        self.report_losses();
-        self.errands.due
+        self.report_losses().min(self.errands.due)
     }
 
     fn chase(&mut self, vm: &mut Vm, tag: u32) {

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use goal_lang::{OrderedSet, Vm};
+use goal_lang::{OrderedMap, OrderedSet, Vm};
 use goal_low::FrameId;
 
-use crate::clock::{SECOND, Time};
+use crate::clock::{NEVER, SECOND, Time};
 use crate::history::Ledger;
 use crate::members::ME;
 use crate::wire::Message;
@@ -20,6 +20,9 @@ const UNTOLD: usize = 4_096;
 /// For this long, one loss that is heard of in two ways is reported once.
 const ECHO: Time = 2 * SECOND;
 
+/// How long a newer state has to bring back what an older one lacks.
+const DOUBT: Time = 2 * SECOND;
+
 struct Loss {
     /// A peer's mark, or one of its sessions.
     whose: u64,
@@ -31,6 +34,9 @@ struct Loss {
 #[derive(Default)]
 pub(crate) struct Losses {
     untold: VecDeque<Loss>,
+    /// Frames whose state lacks this peer's inputs up to a number, and may only be late: with their names, and
+    /// the uptimes at which that counts as a loss.
+    doubts: OrderedMap<FrameId, (u64, String, Time)>,
     /// The names of the frames that have lost this peer's changes; how many of them the user has been told of,
     /// when, and how many inputs this peer had made by then.
     own: OrderedSet<String>,
@@ -73,6 +79,25 @@ impl World {
         }
     }
 
+    /// A frame is about to have an older state than this peer has known it in.
+    pub(crate) fn doubt(&mut self, vm: &Vm, tag: u32) {
+        let shared = &mut self.frames[tag];
+        let last = std::mem::take(&mut shared.taken).get(self.config.session);
+        self.losses.doubts.entry(shared.id).or_insert((
+            last,
+            vm.describe(shared.frame),
+            self.clock.uptime() + DOUBT,
+        ));
+    }
+
+    pub(crate) fn dispel_doubt(&mut self, tag: u32) {
+        let shared = &self.frames[tag];
+        if self.losses.doubts.get(&shared.id).is_some_and(|it| it.0 <= shared.taken.get(self.config.session))
+        {
+            self.losses.doubts.shift_remove(&shared.id);
+        }
+    }
+
     pub(crate) fn note_loss(&mut self, vm: &Vm, tag: u32) {
         self.note_lost(&vm.describe(self.frames[tag].frame));
     }
@@ -85,11 +110,15 @@ impl World {
         own.insert(name.into());
     }
 
-    pub(crate) fn report_losses(&mut self) {
-        let Losses { own, told, .. } = &mut self.losses;
-        let count = own.len() - told.0;
+    /// Gives the uptime at which there may be more.
+    pub(crate) fn report_losses(&mut self) -> Time {
+        while self.losses.doubts.first().is_some_and(|(_, it)| it.2 <= self.clock.uptime()) {
+            self.losses.doubts.shift_remove_index(0).into_iter().for_each(|(_, it)| self.note_lost(&it.1));
+        }
+        let Losses { own, told, doubts, .. } = &mut self.losses;
+        let (count, next) = (own.len() - told.0, doubts.first().map_or(NEVER, |(_, it)| it.2));
         if count == 0 {
-            return;
+            return next;
         }
         let names: Vec<_> = own.iter().skip(told.0).take(NAMED).map(String::as_str).collect();
         let more = if count > NAMED { format!(" and {} more", count - NAMED) } else { String::new() };
@@ -98,5 +127,6 @@ impl World {
             names.join(", ")
         ));
         *told = (own.len(), self.clock.uptime(), self.members[ME as usize].inputs);
+        next
     }
 }
