@@ -95,6 +95,12 @@ pub fn tour(sim: &mut Sim) -> [Vec<Vec<u8>>; 3] {
     sim.enter(BOB, ". till <- fail()");
     sim.run(0.5);
 
+    // Bob misses Ann before Cat does, and asks who owns her frames.
+    sim.cut(ANN, BOB);
+    sim.run(4.0);
+    sim.mend();
+    sim.run(1.0);
+
     sim.partition(&[ANN]);
     act(sim, ANN, ". till <- add(9)");
     act(sim, BOB, ". till <- add(10); . wreck <- add(11)");

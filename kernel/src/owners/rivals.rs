@@ -24,11 +24,14 @@ impl World {
     /// `rival` owns a frame that this peer owns too.
     pub(crate) fn meet_rival(&mut self, vm: &mut Vm, rival: u32, tag: u32, epoch: Epoch, tenure: Tenure) {
         let shared = &self.frames[tag];
+        let is_authors = self.kingdoms[shared.kingdom].is_home;
         let gives_way = match (shared.tenure, tenure) {
             _ if shared.is_personal => return,
             _ if shared.epoch.life != epoch.life => shared.epoch < epoch,
-            (Tenure::Home, Tenure::Heir) => false,
-            (Tenure::Heir, Tenure::Home) => true,
+            (_, Tenure::Heir) if is_authors => false,
+            (Tenure::Heir, _) if tenure == Tenure::Home || self.host_of(shared.kingdom) == Some(rival) => {
+                true
+            }
             // One epoch has two owners if one of them saved it as a copy. The one that began it has gone on from there.
             _ => {
                 let rank = |epoch: Epoch, member: &Member| (epoch, epoch.by == member.mark, member.id);
@@ -36,7 +39,7 @@ impl World {
             }
         };
         if gives_way {
-            let (is_authors, is_returning) = (shared.tenure == Tenure::Home, self.is_returning(tag));
+            let is_returning = self.is_returning(tag);
             self.hand(vm, tag, rival, Terms::Offer { is_authors, is_returning });
         } else {
             self.send_to(rival, &Message::Holding { frames: vec![(shared.id, shared.epoch, shared.tenure)] });
@@ -102,7 +105,15 @@ impl World {
         }
         let contents = self.read_whole(vm, from, whole)?;
         let Ok(tag) = self.entry(vm, whole.frame) else { return Ok(()) };
-        let is_published = if own.is_none() || self.weigh(vm, tag, whole, terms) {
+        if self.frames[tag].is_orphan && self.frames[tag].acts.exceeds(&Ledger::of(&whole.acts)) {
+            // This peer has offered its own state meanwhile, or has the last of an owner's. That is a side too.
+            let pending = self.take_over(vm, tag, Tenure::Heir, whole.epoch);
+            self.carry_on(vm, tag, pending);
+        }
+        if self.refuse_dead(from, whole) {
+            return Ok(());
+        }
+        let is_published = if !self.frames[tag].is_mine() || self.weigh(vm, tag, whole, terms) {
             self.adopt(vm, (from, tag), whole, contents, tenure);
             true
         } else {
@@ -185,7 +196,7 @@ impl World {
         };
         match (acts.exceeds(&offered), offered.exceeds(acts)) {
             _ if shared.epoch.life != whole.epoch.life => shared.epoch < whole.epoch,
-            (true, true) if shared.tenure == Tenure::Home || is_authors => is_authors,
+            (true, true) if self.kingdoms[shared.kingdom].is_home || is_authors => is_authors,
             (true, true) => offered.total() > acts.total(),
             (false, false) if self.is_returning(tag) => shared.epoch <= whole.epoch,
             (false, false) => is_authors && !is_returning,

@@ -157,3 +157,18 @@ fn clocks_that_drifted_apart_agree_again_and_none_goes_back() {
     assert!(times.iter().all(|time| (time - times[0]).abs() < 0.1), "{times:?}");
     assert!(ALL.iter().all(|&peer| sim[peer].record.errors.is_empty()));
 }
+
+#[test]
+fn the_authors_side_wins_though_it_has_claimed_its_frame() {
+    for heir in [BOB, CAT] {
+        let mut sim = trio(crate::owners::TILL);
+        sim.partition(&[heir]);
+        sim.run(4.0);
+        act(&mut sim, ANN, "claim(till); . till <- add(1)");
+        act(&mut sim, heir, ". till <- add(2); . till <- add(3)");
+        sim.mend();
+        sim.run(3.0);
+        all_see(&mut sim, "till.log", "[1]");
+        assert_told(&sim, heir, "lost");
+    }
+}
