@@ -136,7 +136,11 @@ impl World {
         while let Some((_, tag, committed)) =
             self.publishing.unsettled.pop_front_if(|it| it.0 <= now || self.quitting)
         {
-            if self.frames[tag].committed == committed {
+            let shared = &mut self.frames[tag];
+            if shared.committed == committed && self.audience == 0 {
+                // Or its next glimpse would not count as a first, and would never settle.
+                shared.committed = shared.version;
+            } else if shared.committed == committed {
                 self.have_news(tag, News::Commit);
             }
         }

@@ -204,3 +204,21 @@ fn a_typed_line_shows_its_error_after_others_have_flooded_its_place() {
     sim.run(0.1);
     assert_told(&sim, ANN, "error: new");
 }
+
+#[test]
+fn glimpses_settle_for_a_newcomer_after_the_last_holder_has_left() {
+    let mut sim =
+        trio("object a : Thing { slot fuel = 0; every tick { if self.fuel > 0 { self.fuel -= 1 } } }");
+    ask(&mut sim, ANN, "a.fuel = 1000");
+    sim.run(0.1);
+    [BOB, CAT].into_iter().for_each(|peer| sim[peer].quit());
+    sim.run(1.0);
+    sim.restart(BOB, None);
+    sim.run(1.0);
+    ask(&mut sim, ANN, "wait((a.fuel - 5) / 60)");
+    sim.set_link(ANN, BOB, Faults::CUT);
+    sim.run(0.2);
+    sim.mend();
+    sim.run(2.0);
+    assert_eq!(ask(&mut sim, BOB, "a.fuel"), "0");
+}
