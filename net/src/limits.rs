@@ -22,7 +22,7 @@ pub(crate) const MAX_LINKS: usize = 2 * MAX_MEMBERS;
 pub(crate) const MAX_NAME: usize = 255;
 
 /// What a packet holds of a stream under the longest headers, so that a repair fits on any path.
-pub(crate) const MAX_SEGMENT: usize = 1132;
+pub(crate) const MAX_SEGMENT: usize = 1128;
 
 /// Segments of a stream that may be sent beyond what the receiver's kernel has taken. It keeps a gigabit
 /// link full at a round trip of 4 ms, and several senders' windows fit the socket's buffer.
