@@ -21,8 +21,9 @@ pub(crate) const MAX_LINKS: usize = 2 * MAX_MEMBERS;
 /// Bytes of a peer's name that cross the wire: its length is one byte.
 pub(crate) const MAX_NAME: usize = 255;
 
-/// What a packet holds of a stream under the longest headers, so that a repair fits on any path.
-pub(crate) const MAX_SEGMENT: usize = 1128;
+/// What a packet holds of a stream under the longest headers, so that a repair fits on any path. Lanes are
+/// counted from 1, and a thousand new ones a second would take 35 years to reach the 2^40 that this allows for.
+pub(crate) const MAX_SEGMENT: usize = 1132;
 
 /// Segments of a stream that may be sent beyond what the receiver's kernel has taken. It keeps a gigabit
 /// link full at a round trip of 4 ms, and several senders' windows fit the socket's buffer.

@@ -89,14 +89,15 @@ fn a_long_name_is_cut_between_characters() {
 #[test]
 fn the_largest_segment_fits_under_the_largest_header() {
     const { assert!(MAX_PIECE_HEAD + MAX_UNRELIABLE <= MAX_SEGMENT) };
+    let last = StreamId { lane: LaneId(1 << 40), ..FAR };
     let head = Head { number: MAX_NUMBER, stamp: Stamp(0) };
     assert!(Builder::link(origin(), 1, Reception::default(), 0, head).segment(
-        FAR,
+        last,
         MAX_NUMBER,
         &[0; MAX_SEGMENT]
     ));
-    assert!(Builder::cast(origin(), FAR.lane, 1024, Roll::default(), head).segment(
-        FAR,
+    assert!(Builder::cast(origin(), last.lane, 1024, Roll::default(), head).segment(
+        last,
         MAX_NUMBER,
         &[0; MAX_SEGMENT]
     ));
