@@ -42,6 +42,8 @@ pub(crate) struct Slots {
     pub(crate) label: Option<String>,
     /// A point light's range.
     pub(crate) light: Option<f64>,
+    /// The slots that are not about looks, unchecked.
+    others: Vec<(String, Datum)>,
 }
 
 impl Default for Slots {
@@ -60,6 +62,7 @@ impl Default for Slots {
             movable: false,
             label: None,
             light: None,
+            others: Vec::new(),
         }
     }
 }
@@ -102,9 +105,17 @@ impl Slots {
                     return unknown("color", r##"use a CSS name, "#rrggbb", or [r, g, b] from 0 to 1"##);
                 }
             }
-            _ => {}
+            _ => {
+                self.others.retain(|(name, _)| name != slot);
+                self.others.push((slot.into(), value.clone()));
+            }
         }
         None
+    }
+
+    /// A slot that is not about looks, as a stranger may have set it.
+    pub(crate) fn other(&self, slot: &str) -> &Datum {
+        self.others.iter().find(|(name, _)| name == slot).map_or(&Datum::Nil, |(_, value)| value)
     }
 
     pub(crate) fn rotation(&self) -> DQuat {

@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use goal_lang::{FastMap, OrderedSet, Space, Symbol, Value, Vm};
+use goal_lang::{Call, Class, FastMap, OrderedSet, Result, Symbol, Value, Vm};
 use goal_low::{Datum, FrameId, Instruction, Reach};
 
+use crate::builtins::{Body::Gives, Builtins};
 use crate::frames::SlotSet;
 use crate::kingdom::HOME;
 use crate::members::ME;
@@ -15,12 +16,19 @@ use crate::world::World;
 /// Frames in one post, so that neither thread spends long on it.
 const FRAMES_PER_POST: usize = 16_384;
 
+/// Cues that may wait for a display that is behind. The oldest give way.
+const WAITING_CUES: usize = 1024;
+
+pub(crate) const BUILTINS: Builtins =
+    &[("", "_draw(class, slots)", "", Gives(draw)), ("", "_cue(name, args)", "", Gives(cue))];
+
 type Slots = Vec<(Arc<str>, Datum)>;
 
 #[derive(Default)]
 pub(crate) struct Scene {
-    /// The prelude says which slots these are.
-    drawn: FastMap<Symbol, Arc<str>>,
+    /// Each drawn slot's name, and the prelude's classes in which it is drawn.
+    drawn: FastMap<Symbol, (Arc<str>, Vec<Class>)>,
+    cues: VecDeque<(String, Vec<Datum>)>,
     changed: VecDeque<u32>,
     hidden: OrderedSet<FrameId>,
     is_shown: bool,
@@ -30,13 +38,27 @@ pub(crate) struct Scene {
     pub(crate) has_walked: bool,
 }
 
-impl Scene {
-    pub(crate) fn learn_slots(&mut self, vm: &mut Vm) {
-        let names = vm.lookup(Space::LIBRARY, "_drawn-slots").cloned().unwrap_or_default();
-        let names = names.as_list().into_iter().flatten().filter_map(Value::as_text);
-        self.drawn = names.map(|name| (vm.symbol(name), name.into())).collect();
+fn draw(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let (class, names) = (call.class(0)?, call.arg(1).clone());
+    for name in names.as_list().into_iter().flatten().filter_map(Value::as_text) {
+        world.scene.drawn.entry(call.vm.symbol(name)).or_insert((name.into(), Vec::new())).1.push(class);
     }
+    Ok(Value::NIL)
+}
 
+fn cue(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    if world.config.display
+        && let (Some(name), Datum::List(args)) = (call.arg(0).as_text(), world.pack(call.vm, call.arg(1)))
+    {
+        if world.scene.cues.len() == WAITING_CUES {
+            world.scene.cues.pop_front();
+        }
+        world.scene.cues.push_back((name.into(), args));
+    }
+    Ok(Value::NIL)
+}
+
+impl Scene {
     pub(crate) fn hide(&mut self, frame: FrameId) {
         if self.is_shown {
             self.hidden.insert(frame);
@@ -44,7 +66,7 @@ impl Scene {
     }
 
     pub(crate) fn is_posted(&self) -> bool {
-        self.changed.is_empty() && self.hidden.is_empty()
+        self.changed.is_empty() && self.hidden.is_empty() && self.cues.is_empty()
     }
 }
 
@@ -82,7 +104,7 @@ impl World {
         let tags: Vec<_> =
             self.scene.changed.drain(..self.scene.changed.len().min(FRAMES_PER_POST)).collect();
         let shown: Vec<_> = tags.into_iter().filter_map(|tag| self.look(vm, tag)).collect();
-        let hidden = std::mem::take(&mut self.scene.hidden);
+        let (hidden, cues) = (std::mem::take(&mut self.scene.hidden), std::mem::take(&mut self.scene.cues));
         let avatar = self
             .scene
             .avatar
@@ -94,6 +116,7 @@ impl World {
             hidden.into_iter().for_each(|frame| display.hide(frame));
             shown.into_iter().for_each(|(frame, slots)| display.show(frame, slots));
             avatar.into_iter().for_each(|avatar| display.inhabit(avatar));
+            cues.into_iter().for_each(|(name, args)| display.cue(&name, &args));
         }));
     }
 
@@ -101,10 +124,13 @@ impl World {
     fn look(&mut self, vm: &Vm, tag: u32) -> Option<(FrameId, Slots)> {
         let changed = std::mem::take(&mut self.frames[tag].undrawn);
         let shared = Some(&self.frames[tag]).filter(|shared| shared.is_thing && shared.is_present())?;
+        let class = vm.class_of(shared.frame)?;
         let slots = vm.frame_layout(shared.frame).slots.iter().enumerate().filter(|(at, _)| changed.has(*at));
         let mut slots: Vec<_> = slots
             .filter_map(|(at, slot)| {
-                Some((self.scene.drawn.get(&slot.name)?.clone(), self.pack(vm, vm.seen(shared.frame, at))))
+                let (name, classes) = self.scene.drawn.get(&slot.name)?;
+                let is_drawn = classes.iter().any(|&drawn| vm.inherits(class, drawn));
+                is_drawn.then(|| (name.clone(), self.pack(vm, vm.seen(shared.frame, at))))
             })
             .collect();
         if changed == SlotSet::ALL {

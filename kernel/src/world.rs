@@ -166,7 +166,6 @@ impl World {
         for main in mains {
             world.run_now(&mut vm, world.own_run(0), |vm| vm.start_code(main, Value::NIL, &[]).map(Some));
         }
-        world.scene.learn_slots(&mut vm);
         world.call_prelude(&mut vm, world.own_run(0), "_enter", &[]);
         (vm, world)
     }

@@ -115,4 +115,8 @@ impl Display for Record {
     }
 
     fn inhabit(&mut self, _: FrameId) {}
+
+    fn cue(&mut self, _: &str, _: &[Datum]) {}
+
+    fn asset(&mut self, _: &str, _: orbi_proc::Asset) {}
 }

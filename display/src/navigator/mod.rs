@@ -205,4 +205,8 @@ impl Display for Navigator {
         self.walker.inhabit(avatar, &mut self.stage);
         self.laid_out_at = None;
     }
+
+    fn cue(&mut self, _name: &str, _args: &[Datum]) {}
+
+    fn asset(&mut self, _key: &str, _news: orbi_proc::Asset) {}
 }

@@ -11,7 +11,7 @@ mod switchboard;
 
 pub use mailbox::{MAILBOX_SIZE, Mailbox, Outlet};
 pub use modules::{
-    Audience, Closure, Core, Display, Input, MAX_MESSAGE, MAX_UNRELIABLE, Module, Net, NetEvent, Post,
+    Asset, Audience, Closure, Core, Display, Input, MAX_MESSAGE, MAX_UNRELIABLE, Module, Net, NetEvent, Post,
     Priority, Quality, Route, Term,
 };
 pub use store::{Key, Records, SAVE_FORMAT, Shelf, Store};

@@ -156,6 +156,16 @@ pub enum NetEvent {
     Report(Vec<String>),
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Asset {
+    /// So many bytes of so many have come. `name` is for people.
+    Coming { name: String, have: u64, of: u64 },
+    /// A bundle of `orbi-content`.
+    Ready { name: String, bundle: Arc<[u8]> },
+    /// The user has been told why.
+    Failed,
+}
+
 pub trait Display {
     /// Adds a frame to the scene, or changes these slots of one that is there.
     fn show(&mut self, frame: FrameId, slots: Vec<(Arc<str>, Datum)>);
@@ -165,4 +175,10 @@ pub trait Display {
     /// The user sees through this avatar, from where it was last shown. Posted at the start, and again
     /// whenever something other than the user's own walking has moved it.
     fn inhabit(&mut self, avatar: FrameId);
+
+    /// Something that happens once, such as a sound or a line of chat. The prelude gives the names.
+    fn cue(&mut self, name: &str, args: &[Datum]);
+
+    /// News of the file that shown slots and cues call `key`.
+    fn asset(&mut self, key: &str, news: Asset);
 }

@@ -1,0 +1,1 @@
+//! Kingdoms' files by content hash: reading them, and the cache.

@@ -1,0 +1,1 @@
+//! Positional sound: the mixer and the device.
