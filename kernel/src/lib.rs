@@ -113,6 +113,7 @@ impl Core for Kernel {
             Input::Interrupt => world.interrupt(vm),
             Input::Complete { ticket, text } => world.complete(vm, ticket, &text),
             Input::Instruction(instruction) => world.perform(vm, instruction),
+            Input::Drop { path, .. } => world.out.notice(format!("cannot place {}", path.display())),
             Input::Net(event) => world.hear(vm, event),
             Input::Notice(text) => world.out.notice(text),
             Input::Ack(module, count) => world.out.acknowledge(module, count),

@@ -1,5 +1,6 @@
 //! What each module does for the kernel, and what it tells the kernel.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -60,6 +61,11 @@ pub enum Input {
     },
     /// Low Goal from a gesture.
     Instruction(Instruction),
+    /// The user has dropped a file on the window, over this point of the world.
+    Drop {
+        path: PathBuf,
+        at: [f64; 3],
+    },
     Net(NetEvent),
     /// Something that a module wants the user to know.
     Notice(String),
