@@ -1,6 +1,7 @@
 //! The display module without its window: the kernel's posts and the user's gestures go in, a view and
 //! low Goal come out. Time is passed in, so all of it runs the same in a test.
 
+mod commands;
 mod pointer;
 #[cfg(test)]
 mod tests;
@@ -30,14 +31,28 @@ pub(crate) struct Modifiers {
     pub(crate) local: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+/// What a left press on a Thing does. All but the hand select it, and show a gizmo.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Tool {
+    #[default]
+    Hand,
+    Move,
+    Turn,
+    Scale,
+}
+
+#[derive(Clone, Debug)]
 pub(crate) enum Gesture {
-    /// A walking key went down or up. `key` tells apart two keys for one step.
+    /// A key went down or up; its repeats are ignored. `key` is its place on the keyboard, which decides its
+    /// `step`. `name` is what scripts hear: its letter in lower case, or "space", "left", "enter" and so on.
     Key {
         key: u32,
-        step: Step,
+        name: String,
+        step: Option<Step>,
         down: bool,
     },
+    /// In notches, away from the user.
+    Wheel(f64),
     Modifiers(Modifiers),
     /// In pixels from the top left.
     PointerAt(DVec2),
@@ -67,6 +82,8 @@ struct Stage {
     size: DVec2,
     modifiers: Modifiers,
     outbox: Outbox,
+    tool: Tool,
+    selection: Option<FrameId>,
 }
 
 impl Stage {
@@ -126,7 +143,8 @@ impl Navigator {
         self.advance(now);
         let stage = &mut self.stage;
         match gesture {
-            Gesture::Key { key, step, down } => self.walker.key(key, step, down),
+            Gesture::Key { key, step: Some(step), down, .. } => self.walker.key(key, step, down),
+            Gesture::Key { .. } | Gesture::Wheel(_) => {}
             Gesture::Modifiers(modifiers) => self.pointer.modify(modifiers, stage),
             Gesture::PointerAt(pixel) => self.pointer.move_to(pixel, stage),
             Gesture::PointerLeft => self.pointer.leave(),

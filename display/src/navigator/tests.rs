@@ -64,7 +64,7 @@ impl User {
 }
 
 fn forward(key: u32, down: bool) -> Gesture {
-    Gesture::Key { key, step: Step::Forward, down }
+    Gesture::Key { key, name: "w".into(), step: Some(Step::Forward), down }
 }
 
 #[test]

@@ -28,6 +28,14 @@ pub(crate) enum Step {
     Back,
     Left,
     Right,
+    /// Space: jump, or rise in flight.
+    Up,
+    /// C: sink in flight.
+    Down,
+    /// F: take off or land.
+    Fly,
+    /// V: first or third person.
+    View,
 }
 
 #[derive(Default)]

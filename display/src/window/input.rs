@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 use glium::winit::event::{KeyEvent, MouseButton, WindowEvent};
-use glium::winit::keyboard::{KeyCode, PhysicalKey};
+use glium::winit::keyboard::{Key, KeyCode, PhysicalKey};
 use glium::winit::window::CursorIcon;
 
 use crate::navigator::{Button, Cursor, Gesture, Modifiers, Step};
@@ -13,9 +13,14 @@ pub(super) const HINT: &str = "WASD: walk  ·  Shift: run  ·  \
 pub(super) fn gesture(event: &WindowEvent) -> Option<Gesture> {
     Some(match *event {
         WindowEvent::KeyboardInput {
-            event: KeyEvent { physical_key: PhysicalKey::Code(key), state, .. },
+            event: KeyEvent { physical_key: PhysicalKey::Code(key), ref logical_key, state, .. },
             ..
-        } => Gesture::Key { key: key as u32, step: step(key)?, down: state.is_pressed() },
+        } => Gesture::Key {
+            key: key as u32,
+            name: name(logical_key),
+            step: step(key),
+            down: state.is_pressed(),
+        },
         WindowEvent::ModifiersChanged(modifiers) => {
             let held = modifiers.state();
             Gesture::Modifiers(Modifiers {
@@ -38,6 +43,14 @@ pub(super) fn gesture(event: &WindowEvent) -> Option<Gesture> {
     })
 }
 
+fn name(key: &Key) -> String {
+    match key {
+        Key::Character(letter) => letter.to_lowercase(),
+        Key::Named(name) => format!("{name:?}").trim_start_matches("Arrow").to_lowercase(),
+        _ => String::new(),
+    }
+}
+
 /// By the key's place and not its letter, so that the four lie together on every layout.
 fn step(key: KeyCode) -> Option<Step> {
     match key {
@@ -45,6 +58,10 @@ fn step(key: KeyCode) -> Option<Step> {
         KeyCode::KeyS | KeyCode::ArrowDown => Some(Step::Back),
         KeyCode::KeyA | KeyCode::ArrowLeft => Some(Step::Left),
         KeyCode::KeyD | KeyCode::ArrowRight => Some(Step::Right),
+        KeyCode::Space => Some(Step::Up),
+        KeyCode::KeyC => Some(Step::Down),
+        KeyCode::KeyF => Some(Step::Fly),
+        KeyCode::KeyV => Some(Step::View),
         _ => None,
     }
 }
