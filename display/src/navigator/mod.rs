@@ -19,7 +19,7 @@ pub(crate) use walker::Step;
 use walker::Walker;
 
 use crate::camera::Camera;
-use crate::layout::{Layout, space_of};
+use crate::layout::{Layout, Solid, space_of};
 use crate::outbox::Outbox;
 use crate::scene::Scene;
 
@@ -68,6 +68,9 @@ pub(crate) struct View<'a> {
     pub(crate) camera: Camera,
     /// The movable frame that is under the pointer or in its hold.
     pub(crate) highlight: Option<FrameId>,
+    pub(crate) selection: Option<FrameId>,
+    /// Drawn over all else and unlit, as gizmos are.
+    pub(crate) overlay: &'a [Solid],
     pub(crate) caption: Option<&'a str>,
 }
 
@@ -192,13 +195,20 @@ impl Navigator {
         self.pointer.hover(&self.stage);
         let (camera, highlight) = (self.stage.camera, self.pointer.highlight());
         self.viewed = Some((camera, highlight));
-        View { layout: &self.stage.layout, camera, highlight, caption: None }
+        View {
+            layout: &self.stage.layout,
+            camera,
+            highlight,
+            selection: self.stage.selection,
+            overlay: &[],
+            caption: None,
+        }
     }
 
     /// The view with all motion at its end and no trace of the pointer.
     pub(crate) fn last_view(&mut self) -> View<'_> {
         self.now = self.now.max(self.stage.scene.still_at());
-        View { highlight: None, ..self.view() }
+        View { highlight: None, selection: None, overlay: &[], ..self.view() }
     }
 }
 
