@@ -19,6 +19,8 @@ use crate::world::World;
 
 struct Errand {
     inputs: VecDeque<Pending>,
+    /// The last input that has run ahead of these, once the frame is this peer's.
+    ahead: u64,
     /// The uptimes at which an owner last answered, and at which one was last asked or sent to again.
     heard: Time,
     asked: Time,
@@ -81,13 +83,26 @@ impl World {
 
     /// The number of this peer's last input to a frame that is, or is to be, in its state.
     pub(crate) fn last_sent(&self, tag: u32) -> u64 {
-        let waiting = self.errands.all.get(&tag).and_then(|errand| errand.inputs.back());
-        waiting.map_or_else(|| self.frames[tag].taken.get(self.config.session), |input| input.number)
+        match self.errands.all.get(&tag) {
+            Some(errand) => errand.inputs.back().map_or(0, |input| input.number).max(errand.ahead),
+            None => self.frames[tag].taken.get(self.config.session),
+        }
+    }
+
+    /// Whether an input to a frame of this peer's runs before earlier ones of its own. It then counts as taken
+    /// only after them, or a state that lacks them would pass for one that has them.
+    pub(crate) fn runs_ahead(&mut self, tag: u32, input: &Pending) -> bool {
+        let Some(errand) = self.errands.all.get_mut(&tag).filter(|_| input.from == ME) else { return false };
+        let is_ahead = errand.inputs.front().is_some_and(|first| first.number < input.number);
+        if is_ahead {
+            errand.ahead = input.number;
+        }
+        is_ahead
     }
 
     pub(crate) fn begin_errand(&mut self, tag: u32, input: Pending) {
         let now = self.clock.uptime();
-        let errand = Errand { inputs: VecDeque::new(), heard: now, asked: now, resent: None };
+        let errand = Errand { inputs: VecDeque::new(), ahead: 0, heard: now, asked: now, resent: None };
         self.errands.all.entry(tag).or_insert(errand).inputs.push_back(input);
         self.errands.due = self.errands.due.min(now + NUDGE);
     }
@@ -149,10 +164,15 @@ impl World {
 
     /// A frame has become this peer's, so it takes its own inputs. What they send to it is numbered after them all.
     pub(crate) fn run_errand(&mut self, vm: &mut Vm, tag: u32) {
-        for input in self.errands.all.swap_remove(&tag).into_iter().flat_map(|errand| errand.inputs) {
-            if self.frames[tag].is_mine() {
-                self.run_input(vm, tag, input);
+        while self.frames[tag].is_mine()
+            && let Some(errand) = self.errands.all.get_mut(&tag)
+            && let Some(input) = errand.inputs.pop_front()
+        {
+            if errand.inputs.is_empty() {
+                self.frames[tag].taken.absorb(&[(self.config.session, errand.ahead)]);
+                self.errands.all.swap_remove(&tag);
             }
+            self.run_input(vm, tag, input);
         }
     }
 

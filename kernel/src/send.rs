@@ -253,8 +253,10 @@ impl World {
         if !self.frames[tag].is_mine() {
             return is_new && self.foresee(vm, tag, input);
         }
+        if !self.runs_ahead(tag, &input) {
+            self.frames[tag].taken.absorb(&[(input.session, input.number)]);
+        }
         let shared = &mut self.frames[tag];
-        shared.taken.absorb(&[(input.session, input.number)]);
         if let Some(cause) = input.cause.filter(|_| is_new) {
             shared.causes.set(cause, 1);
             shared.causes.truncate(MAX_CAUSES);
