@@ -127,6 +127,7 @@ impl World {
         };
         self.out.notice(format!("{name} is here"));
         self.audience += 1;
+        self.note_meeting();
         self.clock_due = self.clock_due.min(self.clock.uptime() + CLOCK_WORD[0] * self.audience as Time);
         self.sites.forget_routes();
         self.follow_view(vm);
@@ -195,6 +196,7 @@ impl World {
         if behind <= LEAP {
             return;
         }
+        self.note_meeting();
         // What this peer had begun goes on from where it was.
         let leap = tick_of(behind);
         self.tasks.postpone(leap);

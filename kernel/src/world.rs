@@ -52,7 +52,7 @@ pub(crate) struct World {
     /// This peer first, then all that it has met.
     pub(crate) members: Vec<Member>,
     pub(crate) positions: FastMap<PeerId, u32>,
-    /// How many others are present; one more than the times that one has left; and those with messages waiting.
+    /// How many others are present; the number of the next departure; and those with messages waiting.
     pub(crate) audience: usize,
     pub(crate) departures: u32,
     pub(crate) speakers: OrderedSet<u32>,
@@ -139,7 +139,7 @@ impl World {
             members: Vec::new(),
             positions: FastMap::default(),
             audience: 0,
-            departures: 1,
+            departures: crate::owners::START + 1,
             speakers: OrderedSet::default(),
             clock_due: 0,
             overlays_due: NEVER,

@@ -19,6 +19,9 @@ const LOCK_PATIENCE: Duration = Duration::from_millis(200);
 /// SQLite folds the log into the database at about this size. After a larger batch, it is cut back to this.
 const LOG_BYTES: u64 = 4 << 20;
 
+/// A save is read once, so SQLite needs little more of it in memory than the upper levels of its trees.
+const CACHE_KIB: u32 = 256;
+
 /// A damaged log looks like one that a crash cut short, and is dropped in silence. This bounds what it holds.
 const LOG_AGE: Duration = Duration::from_secs(5);
 
@@ -101,7 +104,7 @@ impl Save {
         if self.folded.is_none() {
             db.execute_batch(&format!(
                 "PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = {LOG_BYTES};
-                 PRAGMA synchronous = FULL; PRAGMA fullfsync = ON"
+                 PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -{CACHE_KIB}"
             ))?;
             db.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
             self.folded = Some(Instant::now());

@@ -1,14 +1,16 @@
 //! Destroyed frames stay destroyed, whoever comes back with one.
 //!
 //! A grave is kept until its news has spread. If a member has left during the frame's life, it is kept until that
-//! member has been back. If the frame had a life before this peer knew it, anybody may have it, and it is kept for good.
+//! member has been back; a restart counts as everybody's leaving. If the frame is older than this peer's last meeting,
+//! somebody that it never met may have it, and the grave is kept for good.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use goal_lang::{FastMap, Vm};
-use goal_low::{FrameId, KingdomId};
+use goal_low::{FrameId, KingdomId, PeerId};
 use orbi_proc::Shelf;
+use serde::{Deserialize, Serialize};
 
 use crate::clock::Time;
 use crate::frames::{News, Standing};
@@ -18,6 +20,20 @@ use crate::limits::{GRAVE_LIFE, LASTING_GRAVES, RECENT_GRAVES, UNHEARD};
 use crate::wire::{Grave, Message, Whole};
 use crate::world::World;
 
+/// The number of the departure that this peer's own start stands for. 0 is for any that it knows nothing of.
+pub(crate) const START: u32 = 1;
+
+/// On the shelf of the world: who may lack the news of a saved grave, and the time of the last meeting.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Company {
+    peers: Vec<PeerId>,
+    met: Time,
+}
+
+impl Company {
+    pub(crate) const KEY: u64 = 1;
+}
+
 #[derive(Default)]
 pub(crate) struct Graves {
     /// With each, the departures in its frame's life, by their numbers.
@@ -26,7 +42,10 @@ pub(crate) struct Graves {
     kept: VecDeque<FrameId>,
     recent: VecDeque<(Time, FrameId)>,
     /// The departures whose members have not been back: their numbers, and those members.
-    absences: Vec<(u32, u32)>,
+    absences: Vec<(u32, PeerId)>,
+    /// The time of the last meeting, and the number of the first departure since.
+    met: (Time, u32),
+    is_company_unsaved: bool,
 }
 
 impl Graves {
@@ -45,8 +64,9 @@ impl World {
     pub(crate) fn bury(&mut self, vm: &mut Vm, tag: u32) {
         let shared = &self.frames[tag];
         let (kingdom, life, since) = (shared.kingdom, shared.epoch.life, self.mourned_since(tag));
-        let grave =
-            Grave { frame: shared.id, kingdom: self.kingdoms[kingdom].id, life, is_lasting: since == 0 };
+        // Whoever destroyed it first has judged that.
+        let is_lasting = since == 0 && self.graves.find(shared.id).is_none();
+        let grave = Grave { frame: shared.id, kingdom: self.kingdoms[kingdom].id, life, is_lasting };
         let is_kept = self.graves.is_kept(&(grave, since..self.departures));
         if self.audience > 0 {
             self.flush(vm, News::Commit);
@@ -78,6 +98,30 @@ impl World {
         }
     }
 
+    /// The same, for a frame that this peer has come to own.
+    pub(crate) fn witnessed_since(&self, tag: u32) -> u32 {
+        let (shared, (met, since)) = (&self.frames[tag], self.graves.met);
+        if shared.born > met && !shared.is_sourced { since } else { 0 }
+    }
+
+    /// A member has come, or has brought a later clock.
+    pub(crate) fn note_meeting(&mut self) {
+        (self.graves.met, self.graves.is_company_unsaved) = ((self.clock.now, self.departures), true);
+    }
+
+    pub(crate) fn recall_company(&mut self, company: Company) {
+        self.graves.absences = company.peers.into_iter().map(|peer| (START, peer)).collect();
+        self.graves.met = (company.met, START);
+    }
+
+    fn save_company(&mut self) {
+        let present = self.others().map(|at| self.members[at as usize].id);
+        let mut peers: Vec<_> = present.chain(self.graves.absences.iter().map(|it| it.1)).collect();
+        peers.sort_unstable();
+        peers.dedup();
+        self.save(Shelf::World, Company::KEY, &Company { peers, met: self.graves.met.0 });
+    }
+
     fn dig(&mut self, grave: Grave, since: u32) {
         let (known, graves) = (self.graves.all.get(&grave.frame).cloned(), &mut self.graves);
         let (first, departures) = known.clone().unwrap_or((grave, since..since));
@@ -107,29 +151,40 @@ impl World {
         }
     }
 
-    /// One out of the save. Anybody may have missed it meanwhile.
+    /// One out of the save.
     pub(crate) fn recall_grave(&mut self, grave: Grave) {
         if grave.kingdom == KingdomId(0) {
             return self.erase(Shelf::Grave, grave.frame.0);
         }
-        self.graves.all.insert(grave.frame, (Grave { is_lasting: true, ..grave }, 0..0));
-        self.graves.kept.push_back(grave.frame);
+        self.graves.all.insert(grave.frame, (grave, 0..START + 1));
+        match self.graves.is_kept(&(grave, 0..START + 1)) {
+            true => self.graves.kept.push_back(grave.frame),
+            false => self.graves.recent.push_back((self.clock.uptime(), grave.frame)),
+        }
     }
 
     /// Forgets the graves that are no longer needed, and the oldest if there are too many.
     pub(crate) fn level_graves(&mut self) {
         let now = self.clock.uptime();
-        let is_back = |&(_, member): &(u32, u32)| {
-            let member = &self.members[member as usize];
-            member.present && !member.is_arriving && member.since + GRAVE_LIFE < now
+        let is_back = |&mut (_, peer): &mut (u32, PeerId)| {
+            let member = self.positions.get(&peer).map(|&at| &self.members[at as usize]);
+            member.is_some_and(|it| it.present && !it.is_arriving && it.since + GRAVE_LIFE < now)
         };
-        if self.graves.absences.extract_if(.., |absence| is_back(absence)).count() > 0 {
+        if self.graves.absences.extract_if(.., is_back).count() > 0 {
             for frame in std::mem::take(&mut self.graves.kept) {
-                match self.graves.all.get(&frame).is_some_and(|entry| self.graves.is_kept(entry)) {
-                    true => self.graves.kept.push_back(frame),
-                    false => self.graves.recent.push_back((now, frame)),
+                if self.graves.all.get(&frame).is_some_and(|entry| self.graves.is_kept(entry)) {
+                    self.graves.kept.push_back(frame);
+                } else {
+                    self.graves.recent.push_back((now, frame));
+                    // Its news is old, or another's to spread: short visits must not pile such graves up.
+                    if self.graves.all.get(&frame).is_some_and(|entry| entry.1.start == 0) {
+                        self.erase(Shelf::Grave, frame.0);
+                    }
                 }
             }
+        }
+        if std::mem::take(&mut self.graves.is_company_unsaved) && self.config.saves {
+            self.save_company();
         }
         while let Some(frame) =
             (self.graves.kept.len() > LASTING_GRAVES).then(|| self.graves.kept.pop_front()).flatten()
@@ -163,7 +218,7 @@ impl World {
         self.graves.absences.drain(..self.graves.absences.len().saturating_sub(LASTING_GRAVES));
         let recent: Vec<_> =
             self.graves.recent.iter().filter(|it| now <= it.0 + UNHEARD).map(|it| it.1).collect();
-        self.graves.absences.push((number, member));
+        self.graves.absences.push((number, self.members[member as usize].id));
         for grave in recent.into_iter().filter_map(|frame| self.graves.find(frame)).collect::<Vec<_>>() {
             if grave.kingdom != KingdomId(0) {
                 self.dig(grave, number);
@@ -237,7 +292,7 @@ impl World {
         shared.epoch.life = shared.epoch.life.max(grave.life);
         shared.taken.absorb(taken);
         self.retire(tag);
-        self.dig(Grave { is_lasting: grave.is_lasting || since == 0, ..grave }, since);
+        self.dig(grave, since);
         if self.frames[tag].is_mine() {
             self.bury(vm, tag);
         } else if self.frames[tag].standing != Standing::Destroyed {

@@ -11,7 +11,7 @@ use std::collections::VecDeque;
 pub(crate) use claims::BUILTINS;
 use goal_lang::Vm;
 
-pub(crate) use graves::Graves;
+pub(crate) use graves::{Company, Graves, START};
 pub(crate) use losses::Losses;
 pub(crate) use orphans::Orphans;
 
@@ -85,8 +85,9 @@ impl World {
     fn take_over(&mut self, vm: &mut Vm, tag: u32, tenure: Tenure, above: Epoch) -> VecDeque<Pending> {
         let pending = self.strip_overlay(vm, tag);
         self.end_orphanhood(tag);
+        self.frames[tag].departures = self.witnessed_since(tag);
         let shared = &mut self.frames[tag];
-        (shared.owner, shared.departures, shared.is_restored, shared.is_contested) = (ME, 0, false, false);
+        (shared.owner, shared.is_restored, shared.is_contested) = (ME, false, false);
         (shared.committed, shared.changed, shared.news) = (shared.version, SlotSet::default(), News::None);
         self.raise_epoch(tag, above);
         self.follow_mode(vm, tag);

@@ -18,7 +18,7 @@ use crate::world::World;
 impl World {
     /// Whether nothing but its own save has ever spoken for the frame, and that only just.
     pub(super) fn is_returning(&self, tag: u32) -> bool {
-        self.frames[tag].is_restored && self.departures == 1 && self.clock.uptime() < RETURNING
+        self.frames[tag].is_restored && self.departures == super::START + 1 && self.clock.uptime() < RETURNING
     }
 
     /// `rival` owns a frame that this peer owns too.

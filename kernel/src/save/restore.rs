@@ -11,6 +11,7 @@ use super::{Dormant, SavedKingdom, SavedValue};
 use crate::clock::{NEVER, Time, tick_of};
 use crate::history::Tenure;
 use crate::members::ME;
+use crate::owners::Company;
 use crate::run::Kind;
 use crate::state::Fill;
 use crate::wire::{Grave, Unit, Whole, hash, mix};
@@ -24,6 +25,7 @@ pub(crate) struct Saved {
     values: Vec<SavedValue>,
     frames: Vec<Whole>,
     graves: Vec<Grave>,
+    company: Company,
 }
 
 /// The kingdoms and the units that some saved things mention.
@@ -59,6 +61,7 @@ impl Saved {
         let mut saved = Self::default();
         for ((shelf, key), bytes) in records {
             let is_read = match shelf {
+                Shelf::World if key == Company::KEY => read(&bytes).map(|it| saved.company = it),
                 Shelf::World => {
                     read(&bytes).filter(|&clock| clock < NEVER / 4).map(|clock| saved.clock = clock)
                 }
@@ -130,6 +133,7 @@ impl World {
         self.weed(&saved);
         self.restore_code(vm, &saved, &needs);
         self.settle_kingdoms(vm, &saved);
+        self.recall_company(std::mem::take(&mut saved.company));
         for &grave in &saved.graves {
             self.recall_grave(grave);
         }
@@ -204,8 +208,9 @@ impl World {
         let contents = self.read_whole(vm, ME, whole).ok()?;
         let tag = self.entry(vm, whole.frame).ok().filter(|&tag| !self.frames[tag].is_mine())?;
         self.hold(vm, tag, ME, whole, contents, Fill::Own);
+        self.frames[tag].departures = self.witnessed_since(tag);
         let shared = &mut self.frames[tag];
-        (shared.is_restored, shared.is_saved, shared.departures) = (true, true, 0);
+        (shared.is_restored, shared.is_saved) = (true, true);
         (shared.committed, shared.beat) = (shared.version, tick_of(self.clock.now));
         self.follow_mode(vm, tag);
         self.own(vm, tag, Tenure::Heir);

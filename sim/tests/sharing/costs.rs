@@ -93,3 +93,20 @@ fn net_shows_kingdoms_groups_and_queues() {
     }
     assert!(!report.contains("2 frames owned, 0 copies; 0 B sent"), "{report}");
 }
+
+#[test]
+fn a_guest_who_comes_and_goes_leaves_no_graves_for_good() {
+    let graves = |sim: &Sim, at: usize| sim[at].saved().keys().filter(|key| key.0 == Shelf::Grave).count();
+    let mut sim =
+        trio("class Spark : Thing { method init() { after 6 fade() }; method fade() { destroy(self) } }");
+    let mut counts = Vec::new();
+    for _ in 0..6 {
+        sim.run(12.0);
+        ask(&mut sim, BOB, "for i in 0..8 { spawn Spark(); wait(1) }");
+        sim[BOB].crash();
+        sim.run(8.0);
+        sim.restart(BOB, None);
+        counts.push([ANN, BOB].map(|at| graves(&sim, at)));
+    }
+    assert!(counts[1][0] > 0 && counts[5] <= counts[1] && counts[5][1] <= counts[1][1], "{counts:?}");
+}
