@@ -34,6 +34,7 @@ const TABLES: &[Builtins] = &[
     crate::tell::BUILTINS,
     crate::timers::BUILTINS,
     crate::view::BUILTINS,
+    crate::window::BUILTINS,
 ];
 
 #[rustfmt::skip]
@@ -100,6 +101,7 @@ const BUILTINS: Builtins = &[
 ];
 
 const PRELUDE: &[(&str, &str, &str)] = &[
+    ("Panels", "prompts.goal", include_str!("../prelude/prompts.goal")),
     ("People", "sharing.goal", include_str!("../prelude/sharing.goal")),
     ("Relations", "rules.goal", include_str!("../prelude/rules.goal")),
     ("Things", "grid.goal", include_str!("../prelude/grid.goal")),
@@ -148,7 +150,7 @@ fn print(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     call.vm.charge(50 + line.len());
     shown?;
     if !world.run.is_replay && !world.run.is_muted {
-        world.tasks.flooding |= world.out.print(line);
+        world.tasks.flooding |= world.out.print(world.running_desk(), line);
     }
     Ok(Value::NIL)
 }

@@ -40,6 +40,7 @@ mod terminal;
 mod timers;
 mod traffic;
 mod view;
+mod window;
 mod wire;
 mod words;
 mod world;
@@ -55,6 +56,7 @@ pub use source::{Source, SourceFile, check};
 pub use wire::messages_in;
 
 use crate::save::Saved;
+use crate::terminal::Desk;
 use crate::world::World;
 
 pub struct Config {
@@ -109,9 +111,13 @@ impl Core for Kernel {
         let Self { vm, world } = self;
         world.clock.read(now);
         match input {
-            Input::Line { text, echo } => world.take_line(vm, text, echo),
-            Input::Interrupt => world.interrupt(vm),
-            Input::Complete { ticket, text } => world.complete(vm, ticket, &text),
+            Input::Line { text, echo } => world.take_line(vm, Desk::Terminal, text, echo),
+            Input::Interrupt => world.interrupt(vm, Desk::Terminal),
+            Input::Complete { ticket, text } => {
+                let (start, words) = world.complete(vm, &text);
+                world.out.completions(ticket, start, words);
+            }
+            Input::Window(request) => world.serve_window(vm, request),
             Input::Instruction(instruction) => world.perform(vm, instruction),
             Input::Drop { path, .. } => world.out.notice(format!("cannot place {}", path.display())),
             Input::Net(event) => world.hear(vm, event),

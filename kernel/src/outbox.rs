@@ -2,12 +2,14 @@
 
 use std::collections::VecDeque;
 
+use goal_low::Datum;
 use orbi_proc::{
     Closure, Display, Key, MAILBOX_SIZE, MAX_UNRELIABLE, Module, Net, Post, Priority, Quality, Route, Term,
 };
 
 use crate::clock::Time;
 use crate::limits::{NET_BACKLOG, TERM_BACKLOG};
+use crate::terminal::Desk;
 use crate::wire::{self, HEADER};
 
 /// A reliable payload is closed at this size, so that its receiver can start on it.
@@ -18,6 +20,47 @@ const IN_FLIGHT: usize = 2;
 
 /// What one line or payload costs beside its bytes.
 const OVERHEAD: usize = 32;
+
+/// Lines that may wait for the window's console, and the bytes of one. The oldest give way, so that a window never
+/// holds back a task.
+const WINDOW_LINES: usize = 1000;
+const WINDOW_LINE: usize = 12_000;
+
+type Cue = (&'static str, Vec<Datum>);
+
+/// What waits for the window. It is posted once one has opened, and the kernel does not stay for it.
+#[derive(Default)]
+pub(crate) struct ForWindow {
+    pub(crate) is_expected: bool,
+    pub(crate) is_open: bool,
+    lines: VecDeque<Cue>,
+    /// The latest of each name, which is never dropped.
+    news: Vec<Cue>,
+}
+
+impl ForWindow {
+    /// `is_answer`: the window's own line led to it.
+    fn line(&mut self, kind: &'static str, text: &str, is_answer: bool) {
+        if self.is_expected {
+            self.lines.drain(..(self.lines.len() + 1).saturating_sub(WINDOW_LINES));
+            let text = Datum::Text(text[..text.floor_char_boundary(WINDOW_LINE)].into());
+            self.lines.push_back((kind, vec![text, Datum::Bool(is_answer)]));
+        }
+    }
+
+    pub(crate) fn tell(&mut self, name: &'static str, args: Vec<Datum>) {
+        self.news.retain(|old| old.0 != name);
+        self.news.push((name, args));
+    }
+
+    fn post(&mut self) -> Option<Closure<dyn Display>> {
+        if !self.is_open || self.lines.is_empty() && self.news.is_empty() {
+            return None;
+        }
+        let cues: Vec<_> = self.lines.drain(..).chain(self.news.drain(..)).collect();
+        Some(Box::new(move |display| cues.iter().for_each(|(name, args)| display.cue(name, args))))
+    }
+}
 
 enum Say {
     Print(String),
@@ -42,11 +85,18 @@ pub(crate) struct Outbox {
     batches: VecDeque<Vec<(Key, Option<Vec<u8>>)>>,
     wants_report: bool,
     picture: Option<Closure<dyn Display>>,
+    pub(crate) window: ForWindow,
 }
 
 impl Outbox {
-    fn say(&mut self, text: String, as_what: fn(String) -> Say) {
-        if self.said_bytes > TERM_BACKLOG[1] {
+    /// To one desk, or with none, to all.
+    fn say(&mut self, desk: Option<Desk>, text: String, kind: &'static str, as_what: fn(String) -> Say) {
+        if desk != Some(Desk::Terminal) {
+            self.window.line(kind, &text, desk.is_some());
+        }
+        if desk.is_some_and(|desk| desk != Desk::Terminal) {
+            return;
+        } else if self.said_bytes > TERM_BACKLOG[1] {
             self.dropped_lines += 1;
             return;
         }
@@ -55,25 +105,40 @@ impl Outbox {
     }
 
     /// True if the printer should be held back.
-    pub(crate) fn print(&mut self, line: String) -> bool {
-        self.say(line, Say::Print);
-        self.said_bytes > TERM_BACKLOG[0]
+    pub(crate) fn print(&mut self, desk: Option<Desk>, line: String) -> bool {
+        self.say(desk, line, "print", Say::Print);
+        desk != Some(Desk::Console) && self.said_bytes > TERM_BACKLOG[0]
     }
 
-    pub(crate) fn value(&mut self, text: String) {
-        self.say(text, Say::Value);
+    pub(crate) fn value(&mut self, desk: Desk, text: String) {
+        self.say(Some(desk), text, "value", Say::Value);
     }
 
     pub(crate) fn notice(&mut self, text: String) {
-        self.say(text, Say::Notice);
+        self.notice_at(None, text);
+    }
+
+    pub(crate) fn notice_at(&mut self, desk: Option<Desk>, text: String) {
+        self.say(desk, text, "notice", Say::Notice);
     }
 
     pub(crate) fn error(&mut self, rendered: String) {
-        self.say(rendered, Say::Error);
+        self.error_at(None, rendered);
     }
 
-    pub(crate) fn ready(&mut self) {
-        self.sayings.push(Say::Ready);
+    pub(crate) fn error_at(&mut self, desk: Option<Desk>, rendered: String) {
+        match desk {
+            Some(Desk::Inspector) => self.window.tell("misfit", vec![Datum::Text(rendered)]),
+            _ => self.say(desk, rendered, "error", Say::Error),
+        }
+    }
+
+    pub(crate) fn ready(&mut self, desk: Desk) {
+        match desk {
+            Desk::Terminal => self.sayings.push(Say::Ready),
+            Desk::Console => self.window.tell("ready", Vec::new()),
+            Desk::Inspector => {}
+        }
     }
 
     pub(crate) fn completions(&mut self, ticket: u64, start: usize, words: Vec<String>) {
@@ -182,7 +247,9 @@ impl Outbox {
         } else if let Some(batch) = self.batches.pop_front() {
             (Module::Store, Post::Store(Box::new(move |store| store.write(batch))))
         } else {
-            (Module::Display, Post::Display(self.picture.take()?))
+            let has_room = self.can_draw();
+            let post = self.picture.take().or_else(|| has_room.then(|| self.window.post())?);
+            (Module::Display, Post::Display(post?))
         };
         self.unacknowledged[module as usize] += 1;
         Some(post)

@@ -1,6 +1,6 @@
 //! Private runs on other peers: on one by `tell`, and on the members of a `Group` by `.`.
 
-use goal_lang::{Call, Error, Flow, Frame, Result, Symbol, TaskId, Value, Vm};
+use goal_lang::{Call, Error, Flow, Frame, Result, Space, Symbol, TaskId, Value, Vm};
 use goal_low::{Datum, FrameId, PeerId};
 use orbi_proc::{MAX_UNRELIABLE, Priority, Quality, Route};
 
@@ -16,7 +16,8 @@ use crate::world::World;
 
 #[rustfmt::skip]
 pub(crate) const BUILTINS: Builtins = &[
-    ("People", "tell(peer, frame, method, args?)", "Runs a method privately, on that peer alone.", Steers(World::tell)),
+    ("People", "tell(peer, frame, method, args?)", "Runs a method privately, on that peer alone.", Steers(|world, call| world.tell(call, call.space()))),
+    ("", "_tell(peer, frame, method, args)", "", Steers(|world, call| world.tell(call, Space::LIBRARY))),
     ("", "_belong(group, is-member)", "", Gives(|world, call| {
         let tag = group(world, call)?;
         if world.run.has_voice() && !world.run.is_replay {
@@ -42,8 +43,8 @@ fn group(world: &World, call: &Call<'_>) -> Result<u32> {
 }
 
 impl World {
-    /// `tell(peer, frame, method, args)`.
-    fn tell(&mut self, call: &mut Call<'_>) -> Result<Flow> {
+    /// `tell(peer, frame, method, args)`, which reaches the private methods of `space`.
+    fn tell(&mut self, call: &mut Call<'_>, space: Space) -> Result<Flow> {
         let peer = call
             .arg(0)
             .as_frame()
@@ -52,7 +53,7 @@ impl World {
         let (frame, method) = (call.frame(1)?, call.symbol(2)?);
         let args =
             if call.has(3) { call.list(3).map(|_| call.arg(3).clone())? } else { Value::from_iter([0.0; 0]) };
-        call.vm.check_send(frame, method, args.as_list().map_or(0, <[Value]>::len), Some(call.space()))?;
+        call.vm.check_send(frame, method, args.as_list().map_or(0, <[Value]>::len), Some(space))?;
         let run = Run { kind: Kind::Private, ..self.nested_run()? };
         if !self.run.has_voice() {
             return Ok(Flow::Return(Value::NIL));

@@ -1,4 +1,6 @@
-//! The terminal's side of the kernel: its lines, and what may complete one.
+//! Typed lines, from the terminal and from the window, and what may complete one.
+
+use std::ops::{Index, IndexMut};
 
 use goal_lang::{Ask, Code, Layout, Neighbours, Space, Value, Vm};
 
@@ -14,29 +16,64 @@ use crate::world::World;
 /// Bytes of a line's value that are shown.
 const VALUE_SHOWN: usize = 10_000;
 
+/// Where a line is typed. Each runs one at a time, and alone gets that line's prints, value and error.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Desk {
+    Terminal,
+    Console,
+    /// A slot's new value, as an expression.
+    Inspector,
+}
+
+const DESKS: [Desk; 3] = [Desk::Terminal, Desk::Console, Desk::Inspector];
+
 #[derive(Default)]
 pub(crate) struct Prompt {
-    state: State,
+    lines: [Line; DESKS.len()],
+    /// The terminal has been told that it may send its first line.
+    has_started: bool,
     /// The top levels whose first turn has not ended, and how many more slices they are waited for.
     top_levels: Vec<(Ticket, u32)>,
+    has_said_alone: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Line {
+    state: State,
     echo: bool,
     awaits_report: bool,
     /// The last line added to a queue that was too long. Others' floods do not hold the prompt.
-    pub(crate) has_flooded: bool,
-    has_said_alone: bool,
+    has_flooded: bool,
 }
 
 #[derive(Default, PartialEq)]
 enum State {
     #[default]
-    Starting,
     Open,
-    Running(Ticket),
+    Running(Ticket, Code),
     /// The line has ended, but what it sent has not drained.
     Ending,
 }
 
+impl Index<Desk> for Prompt {
+    type Output = Line;
+
+    fn index(&self, desk: Desk) -> &Line {
+        &self.lines[desk as usize]
+    }
+}
+
+impl IndexMut<Desk> for Prompt {
+    fn index_mut(&mut self, desk: Desk) -> &mut Line {
+        &mut self.lines[desk as usize]
+    }
+}
+
 impl Prompt {
+    pub(crate) fn desk_of(&self, ticket: Ticket) -> Option<Desk> {
+        DESKS.into_iter().find(|&desk| matches!(self[desk].state, State::Running(line, _) if line == ticket))
+    }
+
     pub(crate) fn await_top_level(&mut self, ticket: Ticket) {
         /// Enough to build a large kingdom, and short of keeping the user from one that spins.
         const SLICES: u32 = 200;
@@ -44,7 +81,7 @@ impl Prompt {
     }
 
     pub(crate) fn is_starting(&self) -> bool {
-        self.state == State::Starting
+        !self.has_started
     }
 
     pub(crate) fn awaits_top_level(&self) -> bool {
@@ -64,8 +101,9 @@ impl World {
     pub(crate) fn attend_prompt(&mut self) -> Time {
         let (uptime, is_visitor) = (self.clock.uptime(), !self.kingdoms[HOME].has_files);
         let mut next = NEVER;
-        let waits = match self.prompt.state {
-            State::Starting if is_visitor => {
+        let waits = match self.prompt.has_started {
+            true => true,
+            false if is_visitor => {
                 let is_awaited = |member: &Member| member.is_arriving || member.served < self.wishes.serial;
                 let is_arriving = self.others().any(|at| is_awaited(&self.members[at as usize]));
                 let has_arrived =
@@ -79,16 +117,24 @@ impl World {
                 };
                 uptime < next
             }
-            State::Starting => {
+            false => {
                 next = ARRIVE;
                 !self.prompt.top_levels.is_empty() && uptime < ARRIVE
             }
-            State::Ending => self.prompt.awaits_report || self.prompt.has_flooded && self.is_congested(),
-            State::Open | State::Running(_) => true,
         };
         if !waits {
-            (self.prompt.state, next) = (State::Open, NEVER);
-            self.out.ready();
+            (self.prompt.has_started, next) = (true, NEVER);
+            self.out.ready(Desk::Terminal);
+        }
+        for desk in DESKS {
+            let line = &self.prompt[desk];
+            if line.state == State::Ending
+                && !line.awaits_report
+                && !(line.has_flooded && self.is_congested())
+            {
+                self.prompt[desk].state = State::Open;
+                self.out.ready(desk);
+            }
         }
         self.prompt.has_said_alone |= self.audience > 0 || self.config.safe;
         if !self.prompt.has_said_alone && uptime < ALONE {
@@ -106,8 +152,19 @@ impl World {
         if next == NEVER { NEVER } else { self.clock.after_start(next) }
     }
 
-    pub(crate) fn take_line(&mut self, vm: &mut Vm, text: String, echo: bool) {
-        (self.prompt.state, self.prompt.echo, self.prompt.has_flooded) = (State::Ending, echo, false);
+    pub(crate) fn forget_drained_floods(&mut self) {
+        if self.prompt.lines.iter().any(|line| line.has_flooded) && !self.is_congested() {
+            self.prompt.lines.iter_mut().for_each(|line| line.has_flooded = false);
+        }
+    }
+
+    /// A line that is still running at that desk is stopped first.
+    pub(crate) fn take_line(&mut self, vm: &mut Vm, desk: Desk, text: String, echo: bool) {
+        if let State::Running(ticket, _) = self.prompt[desk].state {
+            self.kill(vm, ticket);
+        }
+        self.prompt.has_started |= desk == Desk::Terminal;
+        self.prompt[desk] = Line { state: State::Ending, echo, ..Line::default() };
         self.forget_repeats();
         let started = self.compile(vm, HOME, vec![SourceFile { path: "terminal".into(), text }], true);
         match started
@@ -117,65 +174,86 @@ impl World {
                 let ticket =
                     self.tasks.add(vm, id, Run { by_hand: true, ..self.own_run(HOME) }, Role::Line(main));
                 self.tasks.queue_first(ticket);
-                self.prompt.state = State::Running(ticket);
+                self.prompt[desk].state = State::Running(ticket, main);
                 if self.kingdoms.reference(main).is_some() {
                     self.wake_dormant(vm);
                 }
             }
-            Err(errors) => errors.iter().for_each(|error| self.out.error(error.render(self.config.color))),
+            Err(errors) => {
+                errors.iter().for_each(|error| self.out.error_at(Some(desk), error.render(self.config.color)))
+            }
         }
     }
 
     pub(crate) fn end_line(&mut self, vm: &mut Vm, main: Code, value: &Value) {
-        if self.prompt.echo && !value.is_nil() {
-            self.out.value(vm.excerpt(value, VALUE_SHOWN));
+        let runs_it =
+            |desk: &Desk| matches!(self.prompt[*desk].state, State::Running(_, code) if code == main);
+        if let Some(desk) = DESKS.into_iter().find(runs_it) {
+            if self.prompt[desk].echo && !value.is_nil() {
+                match desk {
+                    Desk::Inspector => self.give_window(vm, value),
+                    _ => self.out.value(desk, vm.excerpt(value, VALUE_SHOWN)),
+                }
+            }
+            (self.prompt[desk].state, self.prompt[desk].has_flooded) = (State::Ending, self.tasks.flooding);
         }
         vm.unload(main);
-        (self.prompt.state, self.prompt.has_flooded) = (State::Ending, self.tasks.flooding);
     }
 
     /// A user who sends to all and sees nothing move is told why.
     pub(crate) fn mind_variations(&mut self, vm: &Vm, frame: goal_lang::Frame) {
-        if self.prompt.echo && self.is_line_running() && !vm.variations(frame).is_empty() {
+        let desk = self.running_desk().filter(|&desk| self.prompt[desk].echo);
+        if desk.is_some() && !vm.variations(frame).is_empty() {
             let name = vm.describe(frame);
-            self.out.notice(format!(
-                "{name} has a local variation here, which may hide this; `revert({name})` drops it"
-            ));
+            self.out.notice_at(
+                desk,
+                format!("{name} has a local variation here, which may hide this; `revert({name})` drops it"),
+            );
         }
     }
 
-    /// Whether the running task is the user's own line.
+    /// Where the running task was typed, if it is the user's own line.
+    pub(crate) fn running_desk(&self) -> Option<Desk> {
+        self.prompt.desk_of(self.tasks.running?)
+    }
+
     pub(crate) fn is_line_running(&self) -> bool {
-        self.tasks.running.is_some_and(|ticket| self.prompt.state == State::Running(ticket))
+        self.running_desk().is_some()
     }
 
-    pub(crate) fn interrupt(&mut self, vm: &mut Vm) {
-        if let State::Running(ticket) = self.prompt.state {
+    pub(crate) fn interrupt(&mut self, vm: &mut Vm, desk: Desk) {
+        if let State::Running(ticket, _) = self.prompt[desk].state {
             self.kill(vm, ticket);
-            self.out.notice("stopped".into());
+            self.out.notice_at(Some(desk), "stopped".into());
         }
-        if self.prompt.state == State::Ending {
-            self.prompt.state = State::Open;
-            self.out.ready();
+        if self.prompt[desk].state == State::Ending {
+            self.prompt[desk].state = State::Open;
+            self.out.ready(desk);
         }
     }
 
     pub(crate) fn ask_net_report(&mut self) {
+        let desk = self.running_desk().unwrap_or(Desk::Terminal);
         if !self.has_network() {
-            self.out.print("there is no network here".into());
+            self.out.print(Some(desk), "there is no network here".into());
         } else {
-            self.prompt.awaits_report = true;
+            self.prompt[desk].awaits_report = true;
             self.out.ask_report();
         }
     }
 
-    pub(crate) fn net_reported(&mut self, vm: &Vm, lines: Vec<String>) {
-        self.prompt.awaits_report = false;
-        lines.into_iter().chain(self.traffic_report(vm)).for_each(|line| _ = self.out.print(line));
+    pub(crate) fn net_reported(&mut self, vm: &Vm, mut lines: Vec<String>) {
+        lines.extend(self.traffic_report(vm));
+        for desk in DESKS {
+            if std::mem::take(&mut self.prompt[desk].awaits_report) {
+                lines.iter().for_each(|line| _ = self.out.print(Some(desk), line.clone()));
+            }
+        }
     }
 
-    /// Names, or after `.` slots, or after `<-` methods. Nothing is run to find them.
-    pub(crate) fn complete(&mut self, vm: &Vm, ticket: u64, text: &str) {
+    /// Names, or after `.` slots, or after `<-` methods. Nothing is run to find them. Gives the byte from which
+    /// each may replace `text`.
+    pub(crate) fn complete(&self, vm: &Vm, text: &str) -> (usize, Vec<String>) {
         let (before, word) = split_name(text);
         let mut words: Vec<&str> = if let Some(receiver) = before.trim_end().strip_suffix("<-") {
             let value = self.peek(vm, receiver.trim_end());
@@ -202,11 +280,13 @@ impl World {
             names.chain(vm.names(Space::LIBRARY)).chain(goal_syntax::KEYWORDS.iter().copied()).collect()
         };
         words.retain(|it| {
-            it.starts_with(word) && *it != "_relocate" && it.chars().all(goal_syntax::is_name_char)
+            it.starts_with(word)
+                && (!it.starts_with('_') || word.starts_with('_'))
+                && it.chars().all(goal_syntax::is_name_char)
         });
         words.sort_unstable();
         words.dedup();
-        self.out.completions(ticket, before.len(), words.into_iter().map(String::from).collect());
+        (before.len(), words.into_iter().map(String::from).collect())
     }
 
     fn space_named(&self, vm: &Vm, name: &str) -> Option<Space> {

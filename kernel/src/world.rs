@@ -26,6 +26,7 @@ use crate::send::Shown;
 use crate::solids::Solids;
 use crate::terminal::Prompt;
 use crate::view::{Grid, Sites, Wishes};
+use crate::window::Window;
 
 pub(crate) struct World {
     pub(crate) config: Config,
@@ -74,6 +75,7 @@ pub(crate) struct World {
 
     pub(crate) scene: Scene,
     pub(crate) prompt: Prompt,
+    pub(crate) window: Window,
     pub(crate) any_failed: bool,
     pub(crate) quitting: bool,
 }
@@ -156,10 +158,12 @@ impl World {
             saving: Saving::default(),
             scene: Scene::default(),
             prompt: Prompt::default(),
+            window: Window::default(),
             any_failed: false,
             quitting: false,
             config,
         };
+        world.out.window.is_expected = world.config.display;
         world.meet(&mut vm, world.config.peer, &world.config.name.clone(), world.config.session);
         let me = vm.tag(world.members[ME as usize].frame).expect("every member's frame is shared");
         world.make_own(&mut vm, me);
@@ -211,12 +215,12 @@ impl World {
         if !self.quitting {
             next = self.serve_inboxes(vm);
             // Before the tasks that were held back fill the queues again.
-            self.prompt.has_flooded = self.prompt.has_flooded && self.is_congested();
+            self.forget_drained_floods();
             self.work(vm);
             next = next.min(self.keep_solids(vm));
             self.keep_rules(vm);
             next = next.min(self.keep_house(vm));
-            next = next.min(self.next_turn()).min(self.attend_prompt());
+            next = next.min(self.next_turn()).min(self.attend_prompt()).min(self.tend_inspector(vm));
             if self.tasks.has_runnable() || self.tasks.has_held() && !self.is_congested() {
                 next = self.clock.now;
             }

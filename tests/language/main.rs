@@ -133,6 +133,7 @@ topics!(
     limits
 );
 topics!(library);
+topics!(panels);
 topics!(rules);
 topics!(solids);
 

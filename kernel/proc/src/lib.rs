@@ -12,7 +12,7 @@ mod switchboard;
 pub use mailbox::{MAILBOX_SIZE, Mailbox, Outlet};
 pub use modules::{
     Asset, Audience, Closure, Core, Display, Input, MAX_MESSAGE, MAX_UNRELIABLE, Module, Net, NetEvent, Post,
-    Priority, Quality, Route, Term,
+    Priority, Quality, Request, Route, Term,
 };
 pub use store::{Key, Records, SAVE_FORMAT, Shelf, Store};
 pub use switchboard::{Mailboxes, Switchboard};

@@ -66,12 +66,37 @@ pub enum Input {
         path: PathBuf,
         at: [f64; 3],
     },
+    Window(Request),
     Net(NetEvent),
     /// Something that a module wants the user to know.
     Notice(String),
     /// The module has applied this many more closures.
     Ack(Module, usize),
     Quit,
+}
+
+/// What the window asks beside gestures. Answers come through [`Display::cue`].
+#[derive(Debug, PartialEq)]
+pub enum Request {
+    /// From now on the window hears "print", "value", "notice" and "error" too.
+    Open,
+    /// As [`Input::Line`], from the window's console. "ready" follows.
+    Line {
+        text: String,
+        echo: bool,
+    },
+    Interrupt,
+    /// "completions" answers, with the text, a start and words.
+    Complete(String),
+    /// An expression. "evaluated" answers with its value, or "misfit" with an error.
+    Evaluate(String),
+    /// "inspected" follows, whenever the frame has changed.
+    Inspect(Option<FrameId>),
+    /// Runs one of the prelude's functions in the user's name.
+    Call {
+        function: &'static str,
+        args: Vec<Datum>,
+    },
 }
 
 pub trait Term {

@@ -125,12 +125,10 @@ impl World {
             }
             Exit::Failed(error) => {
                 // All typed lines have one file name, so a line's own error could pass for a repeat.
-                let is_line = self.tasks.get(ticket).is_some_and(|task| matches!(task.role, Role::Line(_)));
                 let run = self.run;
-                if is_line {
-                    self.show_error(&run, &error)
-                } else {
-                    self.report(&run, &error)
+                match self.prompt.desk_of(ticket) {
+                    Some(desk) => self.out.error_at(Some(desk), error.render(self.config.color)),
+                    None => self.report(&run, &error),
                 }
                 let mut then = self.end_task(vm, ticket, &Value::NIL);
                 // Sends that ran away end together. Each going on alone could take 2^depth turns.

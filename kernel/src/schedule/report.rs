@@ -46,7 +46,7 @@ impl World {
     }
 
     /// An error shows here, to the kingdom's author and to the sender.
-    pub(super) fn show_error(&mut self, run: &Run, error: &Error) {
+    fn show_error(&mut self, run: &Run, error: &Error) {
         self.any_failed = true;
         let sender = &self.members[run.sender as usize].name;
         let rendered = match run.sender {
