@@ -1,10 +1,12 @@
 //! The scene at one instant, in the world's coordinates: what is drawn, and what the pointer picks.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
-use glam::{DAffine3, DQuat, DVec3, EulerRot, Vec3};
+use glam::{DAffine3, DQuat, DVec3, EulerRot, Mat4, Vec2, Vec3, Vec4};
 use goal_low::FrameId;
+use orbi_content::{Material, Mesh};
 
 use crate::figure;
 use crate::scene::{Node, Scene};
@@ -14,14 +16,62 @@ use crate::slots::Form;
 /// The gap between a thing's top and its label, in metres.
 const LABEL_GAP: f64 = 0.12;
 
+/// An `Arc`'s address is the identity of what it holds, for as long as a cache keeps a `Weak` of it.
+#[derive(Clone)]
+pub(crate) enum Geometry {
+    Basic(Shape),
+    Mesh(Arc<Mesh>),
+}
+
 pub(crate) struct Solid {
     pub(crate) frame: FrameId,
     /// The frame that dragging this moves.
     pub(crate) handle: Option<FrameId>,
-    pub(crate) shape: Shape,
-    /// Finite, invertible and never mirrored.
+    pub(crate) geometry: Geometry,
+    /// Finite and invertible. Only a mesh's may mirror.
     pub(crate) place: DAffine3,
-    pub(crate) color: Vec3,
+    /// Linear RGB and opacity, which multiply the material's.
+    pub(crate) color: Vec4,
+    /// How much of its colour it gives off as light of its own.
+    pub(crate) glow: f32,
+    /// From 0, matt, to 1, polished. The greater of this and the material's counts.
+    pub(crate) gloss: f32,
+    pub(crate) material: Option<Arc<Material>>,
+    /// Multiplies the texture's coordinates.
+    pub(crate) tiling: Vec2,
+    /// A skin's matrices, which apply before `place`.
+    pub(crate) joints: Option<Arc<[Mat4]>>,
+    /// The least and the greatest corner of a box about it, before `place`.
+    pub(crate) bounds: [Vec3; 2],
+}
+
+/// A particle: a soft disc that faces the eye.
+pub(crate) struct Spark {
+    pub(crate) at: DVec3,
+    pub(crate) radius: f32,
+    /// Linear RGB and opacity.
+    pub(crate) color: Vec4,
+    /// It adds its light to what is behind it, and needs none from the sun.
+    pub(crate) glows: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Sky {
+    /// Of length 1. At night it points below the horizon.
+    pub(crate) to_sun: Vec3,
+    /// How many metres one sees.
+    pub(crate) fog: f32,
+    /// The part of the sky that they cover, from 0 to 1.
+    pub(crate) clouds: f32,
+    /// Linear RGB.
+    pub(crate) ground: Vec3,
+}
+
+impl Default for Sky {
+    fn default() -> Self {
+        let to_sun = Vec3::new(-0.66, 0.62, 0.42).normalize();
+        Self { to_sun, fog: 900.0, clouds: 0.4, ground: Vec3::new(0.13, 0.26, 0.05) }
+    }
 }
 
 pub(crate) struct Label {
@@ -40,6 +90,8 @@ pub(crate) struct Hit {
     pub(crate) frame: FrameId,
     pub(crate) handle: Option<FrameId>,
     pub(crate) point: DVec3,
+    /// Of length 1, out of the surface.
+    pub(crate) normal: DVec3,
 }
 
 #[derive(Default)]
@@ -47,6 +99,8 @@ pub(crate) struct Layout {
     pub(crate) solids: Vec<Solid>,
     pub(crate) labels: Vec<Label>,
     pub(crate) lights: Vec<Light>,
+    pub(crate) sparks: Vec<Spark>,
+    pub(crate) sky: Sky,
 }
 
 /// What a frame hands down to its children.
@@ -74,6 +128,17 @@ impl Heritage {
 }
 
 impl Layout {
+    /// Lays out the scene anew for someone at `eye`. `viewer` is left out: it is the user's avatar in
+    /// the first person, and `None` in the third.
+    pub(crate) fn update(&mut self, scene: &Scene, now: Duration, viewer: Option<FrameId>, _eye: DVec3) {
+        *self = Self::new(scene, now, viewer);
+    }
+
+    /// True if a later instant would look different, though the scene stayed as it is.
+    pub(crate) fn is_animated(&self) -> bool {
+        !self.sparks.is_empty()
+    }
+
     /// Lays out everything but `viewer`, the avatar that the user sees through.
     pub(crate) fn new(scene: &Scene, now: Duration, viewer: Option<FrameId>) -> Self {
         let nodes = scene.nodes();
@@ -121,12 +186,24 @@ impl Layout {
 
     fn add_form(&mut self, node: &Node, above: &Heritage, own: &Heritage, now: Duration) {
         let slots = &node.slots;
-        let mut add = |shape, mut place: DAffine3, color| {
+        let mut add = |shape, mut place: DAffine3, color: Vec3| {
             let volume = place.matrix3.determinant();
             // Every shape is its own mirror image, and a mirrored one would be drawn inside out.
             place.matrix3.x_axis *= volume.signum();
             if volume.is_normal() && place.is_finite() {
-                self.solids.push(Solid { frame: node.frame, handle: own.handle, shape, place, color });
+                self.solids.push(Solid {
+                    frame: node.frame,
+                    handle: own.handle,
+                    geometry: Geometry::Basic(shape),
+                    place,
+                    color: color.extend(1.0),
+                    glow: 0.0,
+                    gloss: 0.0,
+                    material: None,
+                    tiling: Vec2::ONE,
+                    joints: None,
+                    bounds: [Vec3::splat(-0.5), Vec3::splat(0.5)],
+                });
             }
         };
         match slots.form {
@@ -154,9 +231,17 @@ impl Layout {
     /// The first thing on `ray`, unless the ground comes before it.
     pub(crate) fn pick(&self, ray: &Ray) -> Option<Hit> {
         let ground = ray.meets_plane(DVec3::ZERO, DVec3::Y).unwrap_or(f64::INFINITY);
-        let hits = self.solids.iter().filter_map(|solid| Some((solid.shape.hit(&solid.place, ray)?, solid)));
+        let hits = self.solids.iter().filter_map(|solid| match solid.geometry {
+            Geometry::Basic(shape) => Some((shape.hit(&solid.place, ray)?, solid)),
+            Geometry::Mesh(_) => None,
+        });
         let (t, solid) = hits.filter(|(t, _)| *t <= ground).min_by(|a, b| a.0.total_cmp(&b.0))?;
-        Some(Hit { frame: solid.frame, handle: solid.handle, point: ray.at(t) })
+        Some(Hit {
+            frame: solid.frame,
+            handle: solid.handle,
+            point: ray.at(t),
+            normal: -ray.along.normalize(),
+        })
     }
 }
 

@@ -11,6 +11,7 @@ mod egl;
 mod error;
 mod figure;
 mod layout;
+mod library;
 mod navigator;
 mod offscreen;
 mod outbox;
@@ -22,6 +23,7 @@ mod slots;
 #[cfg(test)]
 mod testing;
 mod window;
+mod workshop;
 
 #[cfg(target_vendor = "apple")]
 mod egl {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use glam::{DQuat, DVec3};
 use goal_low::{Datum, FrameId};
 
+use crate::library::Library;
 use crate::slots::Slots;
 
 /// A move takes as long as the wait for it did, within these bounds: one tick, and a lag that is
@@ -54,6 +55,7 @@ pub(crate) struct Scene {
     indices: HashMap<FrameId, usize>,
     /// When the last glide ends.
     still_at: Duration,
+    library: Library,
 }
 
 impl Scene {
@@ -109,6 +111,31 @@ impl Scene {
         if let Some(index) = self.index_of(frame) {
             self.nodes[index].glide.span = Duration::ZERO;
         }
+    }
+
+    pub(crate) fn cue(&mut self, _name: &str, _args: &[Datum], _now: Duration) {}
+
+    pub(crate) fn asset(&mut self, key: &str, news: orbi_proc::Asset) {
+        self.library.hear(key, news);
+    }
+
+    pub(crate) fn library(&self) -> &Library {
+        &self.library
+    }
+
+    /// Takes in what has been decoded or built off this thread. True if the picture may have changed.
+    pub(crate) fn collect(&mut self, _now: Duration, notices: &mut Vec<String>) -> bool {
+        self.library.collect(notices)
+    }
+
+    /// True while `collect` has something to wait for.
+    pub(crate) fn is_busy(&self) -> bool {
+        self.library.is_busy()
+    }
+
+    /// Waits for the work under way, for a last picture.
+    pub(crate) fn finish(&mut self, now: Duration) {
+        self.collect(now, &mut Vec::new());
     }
 
     pub(crate) fn still_at(&self) -> Duration {

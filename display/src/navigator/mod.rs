@@ -119,13 +119,24 @@ impl Navigator {
                 break;
             }
         }
+        self.collect();
         self.stage.outbox.flush(&mailbox.outlet());
+    }
+
+    /// Takes in what has been decoded or built off this thread.
+    fn collect(&mut self) {
+        let mut notices = Vec::new();
+        if self.stage.scene.collect(self.now, &mut notices) {
+            self.laid_out_at = None;
+        }
+        notices.into_iter().for_each(|notice| self.tell(Input::Notice(notice)));
     }
 
     /// Serves until the kernel has ended, for when nothing is drawn meanwhile.
     pub(crate) fn serve_to_end(&mut self, mailbox: &Mailbox<dyn Display>) {
         let outlet = mailbox.outlet();
         loop {
+            self.collect();
             self.stage.outbox.flush(&outlet);
             if !mailbox.serve(self) {
                 break;
@@ -176,11 +187,14 @@ impl Navigator {
 
     /// True if there is work that only the passing of time will bring on.
     pub(crate) fn is_busy(&self) -> bool {
-        self.walker.is_busy(&self.stage) || self.pointer.is_busy() || !self.stage.outbox.is_empty()
+        self.stage.scene.is_busy()
+            || self.walker.is_busy(&self.stage)
+            || self.pointer.is_busy()
+            || !self.stage.outbox.is_empty()
     }
 
     fn layout_is_stale(&self) -> bool {
-        self.laid_out_at.is_none_or(|at| at < self.stage.scene.still_at())
+        self.laid_out_at.is_none_or(|at| at < self.stage.scene.still_at()) || self.stage.layout.is_animated()
     }
 
     pub(crate) fn cursor(&self) -> Cursor {
@@ -189,7 +203,12 @@ impl Navigator {
 
     pub(crate) fn view(&mut self) -> View<'_> {
         if self.layout_is_stale() {
-            self.stage.layout = Layout::new(&self.stage.scene, self.now, self.walker.avatar());
+            self.stage.layout.update(
+                &self.stage.scene,
+                self.now,
+                self.walker.avatar(),
+                self.stage.camera.eye(),
+            );
             self.laid_out_at = Some(self.now);
         }
         self.pointer.hover(&self.stage);
@@ -208,6 +227,8 @@ impl Navigator {
     /// The view with all motion at its end and no trace of the pointer.
     pub(crate) fn last_view(&mut self) -> View<'_> {
         self.now = self.now.max(self.stage.scene.still_at());
+        self.stage.scene.finish(self.now);
+        self.laid_out_at = None;
         View { highlight: None, selection: None, overlay: &[], ..self.view() }
     }
 }
@@ -234,7 +255,11 @@ impl Display for Navigator {
         self.laid_out_at = None;
     }
 
-    fn cue(&mut self, _name: &str, _args: &[Datum]) {}
+    fn cue(&mut self, name: &str, args: &[Datum]) {
+        self.stage.scene.cue(name, args, self.now);
+    }
 
-    fn asset(&mut self, _key: &str, _news: orbi_proc::Asset) {}
+    fn asset(&mut self, key: &str, news: orbi_proc::Asset) {
+        self.stage.scene.asset(key, news);
+    }
 }

@@ -53,19 +53,20 @@ impl Placed {
 
 /// Nearest first, so that less is shaded and then painted over.
 pub(super) fn place(view: &View, eye: DVec3) -> Vec<Placed> {
-    let placed = view.layout.solids.iter().map(|solid| {
+    let placed = view.layout.solids.iter().filter_map(|solid| {
+        let crate::layout::Geometry::Basic(shape) = solid.geometry else { return None };
         let (axes, centre) = (solid.place.matrix3.as_mat3(), (solid.place.translation - eye).as_vec3());
         let [x_axis, y_axis, z_axis] = axes.to_cols_array_2d();
         let is_lit = view.highlight.is_some() && solid.handle == view.highlight;
-        let paint = solid.color.extend(is_lit.into()).into();
+        let paint = solid.color.with_w(is_lit.into()).into();
         let [x, y, z] = [axes.x_axis, axes.y_axis, axes.z_axis].map(|axis| axis.length() / 2.0);
-        let curve = match solid.shape {
+        let curve = match shape {
             Shape::Box => 0.0,
             Shape::Sphere => x.max(y).max(z),
             Shape::Cylinder | Shape::Cone => x.max(z),
         };
         let instance = Instance { x_axis, y_axis, z_axis, centre: centre.into(), paint };
-        Placed { shape: solid.shape, instance, bound: x + y + z, distance: centre.length(), curve }
+        Some(Placed { shape, instance, bound: x + y + z, distance: centre.length(), curve })
     });
     let mut placed: Vec<_> = placed.filter(|placed| (placed.bound + placed.distance).is_finite()).collect();
     placed.sort_by(|a, b| a.distance.total_cmp(&b.distance));
