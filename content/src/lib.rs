@@ -102,7 +102,7 @@ fn read(format: Format, bytes: &[u8], reading: &mut Reading<'_, '_>) -> Result<C
         Format::Gltf => Content::Model(gltf::read(bytes, reading)?.into()),
         Format::Obj => Content::Model(obj::read(bytes, reading)?.into()),
         Format::Image => Content::Image(picture::read(bytes, &mut reading.pixels)?.into()),
-        Format::Sound => Content::Sound(sound::read(bytes)?.into()),
+        Format::Sound => Content::Sound(sound::read(bytes, reading)?.into()),
     })
 }
 

@@ -159,9 +159,10 @@ impl Model {
         let places = self.places(playing);
         let skins: Vec<_> = self.skins.iter().map(|skin| bend(skin, &places)).collect();
         let piece = |placed: &Placed| {
-            let (place, joints, bounds) = match placed.skin.map(|skin| &skins[skin]) {
+            let (place, joints, bounds) = match placed.skin {
                 None => (places[placed.node], None, placed.mesh.bounds),
-                Some((place, joints)) => {
+                Some(skin) => {
+let (place, joints) = skins[skin].as_ref()?;
                     let boxes = placed.reaches.iter().map(|&(joint, bounds)| moved(bounds, joints[joint]));
                     (*place, Some(joints.clone()), boxes.reduce(union).unwrap_or_default())
                 }
@@ -202,14 +203,11 @@ impl Model {
 }
 
 /// A piece's `place` and `joints`. A skeleton's mirroring goes in the place, where it turns faces over.
-fn bend(skin: &Skin, places: &[Mat4]) -> (Mat4, Arc<[Mat4]>) {
+fn bend(skin: &Skin, places: &[Mat4]) -> Option<(Mat4, Arc<[Mat4]>)> {
     let joints = skin.iter().map(|&(node, unbind)| places[node] * unbind);
     let mirrors = joints.clone().all(|joint| joint.determinant() < 0.0);
     let place = Mat4::from_scale(Vec3::new(if mirrors { -1.0 } else { 1.0 }, 1.0, 1.0));
-    (
-        place,
-        joints.map(|joint| place * joint).map(|it| if it.is_finite() { it } else { Mat4::ZERO }).collect(),
-    )
+    Some((place, joints.map(|joint| joint.is_finite().then(|| place * joint)).collect::<Option<_>>()?))
 }
 
 fn moved([least, greatest]: [Vec3; 2], by: Mat4) -> [Vec3; 2] {

@@ -9,6 +9,7 @@ use symphonia::core::formats::probe::Hint;
 use symphonia::core::io::MediaSourceStream;
 
 use crate::limits::{MAX_SAMPLES, MAX_SECONDS};
+use crate::reading::Reading;
 
 /// From below a telephone's to above a studio's.
 const RATES: RangeInclusive<u32> = 1000..=384_000;
@@ -28,7 +29,7 @@ impl Sound {
 }
 
 /// A sound comes from one place, so its channels are mixed.
-pub(crate) fn read(bytes: &[u8]) -> Result<Sound, String> {
+pub(crate) fn read(bytes: &[u8], reading: &mut Reading<'_, '_>) -> Result<Sound, String> {
     let stream = MediaSourceStream::new(Box::new(Cursor::new(bytes)), Default::default());
     let probed =
         symphonia::default::get_probe().probe(&Hint::new(), stream, Default::default(), Default::default());
@@ -37,7 +38,8 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Sound, String> {
     let codec = track.codec_params.as_ref().and_then(|codec| codec.audio()).ok_or("it holds no sound")?;
     let mut decoder =
         symphonia::default::get_codecs().make_audio_decoder(codec, &Default::default()).map_err(cause)?;
-    let track = track.id;
+    // A recorder that writes to a pipe states the greatest length that it can.
+    let (track, stated) = (track.id, track.num_frames.filter(|&frames| frames <= MAX_SAMPLES as u64));
 
     let mut sound = Sound::default();
     let mut block = Vec::<f32>::new();
@@ -46,7 +48,6 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Sound, String> {
             Ok(Some(packet)) if packet.track_id == track => packet,
             Ok(Some(_)) => continue,
             Ok(None) => break,
-            // A recorder that writes to a pipe cannot go back to state the length.
             Err(Error::IoError(_) | Error::ResetRequired) if !sound.samples.is_empty() => break,
             Err(error) => return Err(cause(error)),
         };
@@ -69,6 +70,10 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Sound, String> {
         decoded.copy_to_slice_interleaved(&mut block);
         let mixed = block.chunks(channels).map(|frame| frame.iter().sum::<f32>() / channels as f32);
         sound.samples.extend(mixed.map(|sample| if sample.is_nan() { 0.0 } else { sample.clamp(-1.0, 1.0) }));
+    }
+    // An MP3's length may be only an estimate.
+    if stated.is_some_and(|stated| (sound.samples.len() as u64) < stated * 9 / 10) {
+        reading.warn("it is cut short or damaged, so a part of it is missing");
     }
     if sound.samples.is_empty() { Err("it holds no sound".into()) } else { Ok(sound) }
 }
