@@ -70,9 +70,9 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N", value_parser = ticks, allow_negative_numbers = true)]
         ticks: Option<u64>,
     },
-    /// Report the errors in kingdoms without running them
+    /// Report the errors in kingdoms without running them, or describe models, images and sounds
     Check {
-        /// A .goal file, or a folder with a main.goal
+        /// A .goal file, a folder with a main.goal, or a model, image or sound
         #[arg(value_name = "PATH", required = true)]
         paths: Vec<PathBuf>,
     },

@@ -1,5 +1,6 @@
 //! `orbi`: the command line, and the wiring between the kernel and its modules.
 
+mod check;
 mod cli;
 mod failure;
 mod identity;
@@ -41,7 +42,7 @@ fn dispatch(command: Command, color: bool) -> Result<(), Failure> {
         }
         Command::Join { flags } => peer::run(Vec::new(), &flags, color),
         Command::Exec { path, ticks } => join(spawn_kernel(move || exec(&path, ticks, color))?),
-        Command::Check { paths } => join(spawn_kernel(move || check(&paths, color))?),
+        Command::Check { paths } => join(spawn_kernel(move || check::run(&paths, color))?),
     }
 }
 
@@ -53,11 +54,4 @@ fn exec(path: &Path, ticks: Option<u64>, color: bool) -> Result<(), Failure> {
         &mut Streams::new(stop),
     );
     if succeeded { Ok(()) } else { Err(Failure::default()) }
-}
-
-fn check(paths: &[PathBuf], color: bool) -> Result<(), Failure> {
-    let check = |path| orbi_kernel::check(&kingdoms::load(path, color)?, color).map_err(Failure);
-    let errors = paths.iter().filter_map(|path| check(path).err()).flat_map(|failure| failure.0);
-    let errors: Vec<_> = errors.collect();
-    if errors.is_empty() { Ok(()) } else { Err(Failure(errors)) }
 }

@@ -55,7 +55,12 @@ fn noise(matrix: Mat4, point: Vec3, axis: usize) -> f32 {
 
 /// The number of fewest digits within `noise` of `value`.
 fn shortest(value: f32, noise: f32) -> f64 {
-    let rounded = (0..9).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
+    /// Less is what an exporter's own rounding made of zero.
+    const MICROMETRE: f32 = 1e-6;
+    if value.abs() < noise.max(MICROMETRE) {
+        return 0.0;
+    }
+    let mut rounded = (0..9).filter_map(|digits| format!("{value:.digits$e}").parse().ok());
     let is_near = |number: &f64| (*number as f32 - value).abs() <= noise;
-    [0.0].into_iter().chain(rounded).find(is_near).unwrap_or(value.into())
+    rounded.find(is_near).unwrap_or(value.into())
 }

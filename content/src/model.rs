@@ -162,7 +162,7 @@ impl Model {
             let (place, joints, bounds) = match placed.skin {
                 None => (places[placed.node], None, placed.mesh.bounds),
                 Some(skin) => {
-let (place, joints) = skins[skin].as_ref()?;
+                    let (place, joints) = skins[skin].as_ref()?;
                     let boxes = placed.reaches.iter().map(|&(joint, bounds)| moved(bounds, joints[joint]));
                     (*place, Some(joints.clone()), boxes.reduce(union).unwrap_or_default())
                 }
