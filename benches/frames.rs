@@ -20,8 +20,8 @@ const TURNS: usize = 5;
 const FRAMES_PER_TURN: usize = 30;
 
 pub(crate) fn measure(table: &Table) {
-    let (switchboard, Mailboxes { term, net, display, store }) = Switchboard::new();
-    drop((term, net, store));
+    let (switchboard, Mailboxes { term, net, display, store, assets }) = Switchboard::new();
+    drop((term, net, store, assets));
     let outlet = display.outlet();
     let mut display = Offscreen::new(display, 1280, 720).unwrap_or_else(|error| panic!("{error}"));
     let gate = Arc::new(Mutex::new(()));

@@ -89,7 +89,12 @@ fn program(Case { pattern, change, .. }: &Case, frames: usize) -> String {
 fn micros_per_change(case: &Case, frames: usize) -> [f64; 2] {
     let files = vec![SourceFile { path: "main.goal".into(), text: program(case, frames) }];
     let mut stopwatch = Stopwatch::default();
-    orbi_kernel::exec(Source { name: "farm".into(), files }, Exec::default(), &mut stopwatch);
+    orbi_kernel::exec(
+        Source { name: "farm".into(), files },
+        Exec::default(),
+        &mut stopwatch,
+        &mut orbi_assets::Depot::new(Vec::new(), None),
+    );
     assert_eq!(stopwatch.lines.len(), 2 * LAPS);
     let laps = stopwatch.lines.chunks(2).map(|lap| {
         assert_eq!(lap[1].0, CHANGES.to_string(), "each change must fire once");

@@ -14,7 +14,7 @@ pub(crate) fn run(paths: &[PathBuf], color: bool) -> Result<(), Failure> {
     Failure::of_all(paths.iter().map(|path| {
         let name = path.to_string_lossy();
         if path.is_dir() || !orbi_content::is_content(&name) {
-            return orbi_kernel::check(&kingdoms::load(path, color)?, color).map_err(Failure);
+            return kingdoms::check(path, color);
         }
         let Gathered { content, warnings, .. } = gather(path, &name).map_err(Failure::new)?;
         let warnings = warnings.iter().map(|warning| format!("warning: {warning}"));

@@ -1,10 +1,12 @@
 //! Reads kingdoms from files, since the kernel touches none.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use orbi_kernel::{Source, SourceFile};
+use orbi_assets::{Cache, Depot};
+use orbi_kernel::{NamedFile, Source, SourceFile};
 
 use crate::failure::Failure;
 
@@ -28,13 +30,39 @@ pub(crate) fn load(path: &Path, color: bool) -> Result<Source, Failure> {
         _ => unreadable(error),
     })?;
 
-    let folder = main.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let folder = folder.canonicalize().map_err(unreadable)?;
+    let folder = folder_of(path).canonicalize().map_err(unreadable)?;
     let file_name = main.file_name().unwrap_or_default().to_string_lossy();
     let name = folder.file_name().filter(|_| file_name == MAIN).or(main.file_stem()).unwrap_or_default();
 
     let read = |wanted: &str| if wanted == file_name { Ok(bytes.clone()) } else { import(&folder, wanted) };
     Source::gather(&name.to_string_lossy(), &file_name, read, color).map_err(|message| Failure(vec![message]))
+}
+
+/// Of the kingdom at `path`: where its imports and its assets lie.
+fn folder_of(path: &Path) -> &Path {
+    let parent = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    if path.is_dir() { path } else { parent.unwrap_or(Path::new(".")) }
+}
+
+/// Each kingdom comes with the path that it was read from, which for the demo is empty.
+pub(crate) fn depot<'a>(
+    kingdoms: impl IntoIterator<Item = (&'a Source, &'a Path)>,
+    cache: Option<Cache>,
+) -> Depot {
+    let on_disk = kingdoms.into_iter().filter(|(_, path)| !path.as_os_str().is_empty());
+    Depot::new(on_disk.map(|(source, path)| (source.name.clone(), folder_of(path).into())).collect(), cache)
+}
+
+/// Compiles a kingdom, and reads the assets that its source gives outright.
+pub(crate) fn check(path: &Path, color: bool) -> Result<(), Failure> {
+    let source = load(path, color)?;
+    orbi_kernel::check(&source, color).map_err(Failure)?;
+    let mut seen = BTreeSet::new();
+    let named = orbi_kernel::named_files(&source).into_iter().filter(|it| seen.insert(it.name.clone()));
+    Failure::of_all(named.map(|NamedFile { name, place }| {
+        let gathered = orbi_content::gather(folder_of(path), &name);
+        gathered.map(drop).map_err(|why| Failure::new(format!("{place}: {why}")))
+    }))
 }
 
 /// What a kingdom imports is sent to every visitor, so it must lie in the kingdom's own `folder`.

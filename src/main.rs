@@ -48,10 +48,13 @@ fn dispatch(command: Command, color: bool) -> Result<(), Failure> {
 
 fn exec(path: &Path, ticks: Option<u64>, color: bool) -> Result<(), Failure> {
     let stop = |error: io::Error| process::exit(status(Failure::of_output(error)).into());
+    let source = kingdoms::load(path, color)?;
+    let mut depot = kingdoms::depot([(&source, path)], None);
     let succeeded = orbi_kernel::exec(
-        kingdoms::load(path, color)?,
+        source,
         orbi_kernel::Exec { ticks, color, sliver: None },
         &mut Streams::new(stop),
+        &mut depot,
     );
     if succeeded { Ok(()) } else { Err(Failure::default()) }
 }

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::sync_channel;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
+use orbi_assets::Cache;
 use orbi_display::Options;
 use orbi_kernel::{Config, Kernel, Source, StartError};
 use orbi_net::{Driver, Scope};
@@ -17,7 +18,10 @@ use crate::failure::Failure;
 use crate::profile::Profile;
 use crate::register::Use;
 use crate::threads::{join, spawn_kernel, spawn_module};
-use crate::{identity, offline, signals};
+use crate::{identity, kingdoms, offline, signals};
+
+/// How long a screenshot waits for the assets that are on their way.
+const PICTURE_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Whatever can be refused is refused before a packet, a prompt, a window or a change to the save.
 /// Each kingdom comes with the path that it was read from.
@@ -37,7 +41,13 @@ pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bo
         screenshot: flags.screenshot.clone(),
     };
 
-    let (switchboard, mailboxes) = Switchboard::new();
+    let cache = Cache::new(&profile.assets_folder(), &orbi_store::file_name(&flags.world));
+    let depot = kingdoms::depot(kingdoms.iter().map(|(source, path)| (source, path.as_path())), Some(cache));
+
+    let (mut switchboard, mailboxes) = Switchboard::new();
+    if flags.screenshot.is_some() {
+        switchboard.await_assets(PICTURE_PATIENCE);
+    }
     let (report_compiled, compiled) = sync_channel(1);
     let (lifetime, kernel_file) = (flags.lifetime, file.clone());
     let kernel = spawn_kernel(move || {
@@ -64,6 +74,10 @@ pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bo
     let console = Console::start(mailboxes.term, profile.history_file()).map_err(Failure::to_start)?;
     signals::obey(signals, console.remote()).map_err(Failure::to_start)?;
     let store = spawn_module("store", || orbi_store::serve(save, mailboxes.store).map_err(Failure::new))?;
+    let assets = spawn_module("assets", || {
+        orbi_assets::serve(depot, mailboxes.assets);
+        Ok(())
+    })?;
     let net = spawn_module("net", || {
         match driver {
             Some(driver) => driver.run(mailboxes.net),
@@ -74,7 +88,7 @@ pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bo
 
     let drawn = orbi_display::run(options, mailboxes.display).map_err(Failure::new);
     let written = console.finish().or_else(Failure::of_output);
-    Failure::of_all([join(kernel), join(store), join(net), drawn, written])
+    Failure::of_all([join(kernel), join(store), join(assets), join(net), drawn, written])
 }
 
 fn uses(kingdoms: &[(Source, PathBuf)], flags: &PeerFlags) -> Vec<Use> {

@@ -60,6 +60,10 @@ impl Profile {
         self.folder.join("worlds").join(orbi_store::file_name(world))
     }
 
+    pub(crate) fn assets_folder(&self) -> PathBuf {
+        self.folder.join("assets")
+    }
+
     pub(crate) fn identity_file(&self) -> PathBuf {
         self.folder.join("identity")
     }

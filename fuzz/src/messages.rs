@@ -155,6 +155,7 @@ impl Bob {
             let module = match post {
                 Post::Net(_) => Module::Net,
                 Post::Store(_) => Module::Store,
+                Post::Assets(_) => Module::Assets,
                 Post::Term(closure) => {
                     closure(&mut self.record);
                     Module::Term

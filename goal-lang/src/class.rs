@@ -222,7 +222,7 @@ impl Vm {
     }
 
     /// `class`, its parent, and so on up.
-    pub(crate) fn lineage(&self, class: Class) -> impl Iterator<Item = Class> {
+    pub fn lineage(&self, class: Class) -> impl Iterator<Item = Class> {
         std::iter::successors(Some(class), |&class| self.decl(class).parent)
     }
 

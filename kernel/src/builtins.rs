@@ -26,6 +26,7 @@ pub(crate) type Builtins = &'static [(&'static str, &'static str, &'static str, 
 
 const TABLES: &[Builtins] = &[
     BUILTINS,
+    crate::assets::BUILTINS,
     crate::components::BUILTINS,
     crate::owners::BUILTINS,
     crate::rules::BUILTINS,
@@ -101,6 +102,7 @@ const BUILTINS: Builtins = &[
 ];
 
 const PRELUDE: &[(&str, &str, &str)] = &[
+    ("Things", "drops.goal", include_str!("../prelude/drops.goal")),
     ("Panels", "prompts.goal", include_str!("../prelude/prompts.goal")),
     ("People", "sharing.goal", include_str!("../prelude/sharing.goal")),
     ("Relations", "rules.goal", include_str!("../prelude/rules.goal")),

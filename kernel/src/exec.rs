@@ -1,6 +1,7 @@
 //! One kingdom alone, in virtual time.
 
-use orbi_proc::{Module, Post, Term};
+use goal_lang::Vm;
+use orbi_proc::{Assets, Module, Post, Term};
 
 use crate::clock::{NEVER, TICK};
 use crate::save::Saved;
@@ -21,7 +22,12 @@ pub struct Exec {
 }
 
 /// False if anything ended in an error.
-pub fn exec(source: Source, Exec { ticks, color, sliver }: Exec, term: &mut (dyn Term + 'static)) -> bool {
+pub fn exec(
+    source: Source,
+    Exec { ticks, color, sliver }: Exec,
+    term: &mut (dyn Term + 'static),
+    assets: &mut (dyn Assets + 'static),
+) -> bool {
     let (mut vm, mut world) = World::boot(Config::alone(color));
     world.tasks.sliver = sliver;
     if let Err(errors) = world.found(&mut vm, &[source], Saved::default()) {
@@ -34,10 +40,7 @@ pub fn exec(source: Source, Exec { ticks, color, sliver }: Exec, term: &mut (dyn
         world.settle_solids(&mut vm);
         world.keep_rules(&mut vm);
         world.forget_frames(&mut vm);
-        while let Some(Post::Term(closure)) = world.out.poll() {
-            closure(term);
-            world.out.acknowledge(Module::Term, 1);
-        }
+        serve_modules(&mut vm, &mut world, term, assets);
         if ticks.is_none() && world.tasks.is_empty() && !world.rules.is_busy() {
             break;
         }
@@ -54,4 +57,30 @@ pub fn exec(source: Source, Exec { ticks, color, sliver }: Exec, term: &mut (dyn
         world.clock.advance(next - world.clock.now);
     }
     !world.any_failed
+}
+
+/// The clock stands while files are read.
+fn serve_modules(
+    vm: &mut Vm,
+    world: &mut World,
+    term: &mut (dyn Term + 'static),
+    assets: &mut (dyn Assets + 'static),
+) {
+    world.tend_assets(vm);
+    while let Some(post) = world.out.poll() {
+        match post {
+            Post::Term(closure) => {
+                closure(term);
+                world.out.acknowledge(Module::Term, 1);
+            }
+            Post::Assets(closure) => {
+                closure(assets);
+                world.out.acknowledge(Module::Assets, 1);
+                std::iter::from_fn(|| assets.poll_event())
+                    .for_each(|event| world.take_asset_event(vm, event));
+                world.tend_assets(vm);
+            }
+            _ => {}
+        }
+    }
 }

@@ -138,6 +138,8 @@ pub(crate) struct Shared {
     pub(crate) grown: u32,
     pub(crate) overlay: Option<Box<Overlay>>,
     pub(crate) undrawn: SlotSet,
+    /// The slots that may name files, unless it is about to be looked over for them.
+    pub(crate) file_slots: SlotSet,
     /// The slots that a component provides, and that are not the owner's meanwhile.
     pub(crate) lent: SlotSet,
 }
@@ -223,6 +225,7 @@ impl Shared {
             grown: 0,
             overlay: None,
             undrawn: SlotSet::default(),
+            file_slots: SlotSet::default(),
             lent: SlotSet::default(),
         }
     }

@@ -292,6 +292,16 @@ impl World {
             Message::Hand { ref whole, terms } => self.take_hand(vm, from, whole, terms)?,
             Message::Holding { ref frames } => self.take_holding(vm, from, frames),
             Message::Overruled { frame, ref name, kept } => self.take_overruled(frame, name, kept),
+
+            Message::Binding { kingdom, ref name, binding } => {
+                self.take_binding(from, kingdom, name, binding)
+            }
+            Message::WantFile { kingdom, ref name } => self.take_want_file(from, kingdom, name),
+            Message::NoFile { kingdom, ref name, ref why } => self.take_no_file(from, kingdom, name, why),
+            Message::Stock { ref marks } => self.take_stock(from, marks),
+            Message::WantBytes { file, start, end } => self.take_want_bytes(from, file, start, end),
+            Message::Bytes { file, start, ref bytes } => self.take_bytes(from, file, start, bytes),
+            Message::NoBytes { file } => self.take_no_bytes(from, file),
         }
         Ok(())
     }

@@ -40,7 +40,7 @@ pub(crate) struct Kingdom {
     pub(crate) is_unsaved: bool,
 
     /// Rises at each start of its author's.
-    edition: u64,
+    pub(crate) edition: u64,
     /// The units of that edition that are compiled.
     chain: Vec<UnitId>,
     /// Where those of other editions are compiled.
@@ -138,6 +138,11 @@ impl Kingdoms {
         let kingdom = &mut self[at];
         (kingdom.edition, kingdom.chain, kingdom.values) = (edition, Vec::new(), OrderedMap::default());
         self.order.retain(|unit| unit.0 != at);
+    }
+
+    /// Whether its author, here or elsewhere, runs it from files.
+    pub(crate) fn is_from_files(&self, at: u32) -> bool {
+        self[at].chain.first().and_then(|unit| self.units.get(unit)).is_some_and(|unit| !unit.typed)
     }
 
     pub(crate) fn has_unit(&self, unit: UnitId) -> bool {
@@ -294,6 +299,7 @@ impl World {
         let mut loaded =
             vm.load(Load { typed, ..Load::new(self.kingdoms[kingdom].space, &sources) }, &mut surroundings)?;
         let (links, main) = (surroundings.links, loaded.main);
+        self.learn_file_names(kingdom, &files, typed);
         if !loaded.is_lasting && typed {
             return Ok(main);
         }

@@ -3,6 +3,7 @@
 //! It is pure. Time and input go in through [`Core`], closures for the modules come out, and
 //! `orbi-proc` runs it in real time.
 
+mod assets;
 mod beat;
 mod builtins;
 mod clock;
@@ -47,6 +48,7 @@ mod world;
 
 use std::time::Duration;
 
+pub use assets::{NamedFile, named_files};
 pub use exec::{Exec, exec};
 use goal_lang::Vm;
 use goal_low::PeerId;
@@ -119,7 +121,8 @@ impl Core for Kernel {
             }
             Input::Window(request) => world.serve_window(vm, request),
             Input::Instruction(instruction) => world.perform(vm, instruction),
-            Input::Drop { path, .. } => world.out.notice(format!("cannot place {}", path.display())),
+            Input::Drop { path, at } => world.take_drop(path, at),
+            Input::Assets(event) => world.take_asset_event(vm, event),
             Input::Net(event) => world.hear(vm, event),
             Input::Notice(text) => world.out.notice(text),
             Input::Ack(module, count) => world.out.acknowledge(module, count),
@@ -138,6 +141,10 @@ impl Core for Kernel {
 
     fn wants_net_input(&self) -> bool {
         self.world.inbox_has_room()
+    }
+
+    fn is_loading(&self) -> bool {
+        self.world.prompt.awaits_top_level() || self.world.is_loading()
     }
 
     fn has_ended(&self) -> bool {

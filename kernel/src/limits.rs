@@ -174,3 +174,65 @@ pub(crate) const MAX_INDEXES: usize = 256;
 /// many a round counts for by itself. Rules that feed each other so run 200 deep a tick, and no deeper.
 pub(crate) const ROUNDS_ALLOWANCE: usize = 20_000;
 pub(crate) const ROUND_COST: usize = 100;
+
+/// Bytes of an asset's name, and of the reason that another peer gives for lacking one.
+pub(crate) const MAX_FILE_NAME: usize = 1_024;
+pub(crate) const MAX_FILE_REASON: usize = 2_048;
+
+/// Bytes of one bundle: the 64 MiB of files that `orbi-content` takes, and their names.
+pub(crate) const MAX_BUNDLE: usize = 65 << 20;
+
+/// The assets of one kingdom, and their bytes: what a visitor's cache may be asked to take for it.
+pub(crate) const MAX_KINGDOM_ASSETS: usize = 4_096;
+pub(crate) const MAX_KINGDOM_BYTES: u64 = 1 << 30;
+
+/// Strings with gaps that may name files. A name that no literal has is tried against each.
+pub(crate) const MAX_FILE_PATTERNS: usize = 4_096;
+
+/// Names in use, beyond which those that no frame has any more are forgotten at once; and the files that one
+/// member may say it has.
+pub(crate) const MAX_FILE_NEEDS: usize = 4 * MAX_KINGDOM_ASSETS;
+pub(crate) const MAX_MARKS: usize = 4 * MAX_KINGDOM_ASSETS;
+
+/// Dropped files that wait to be read; and the jobs behind which no look into the cache is queued.
+pub(crate) const MAX_DROPS: usize = 64;
+pub(crate) const FINDS_AT_ONCE: usize = 16;
+
+/// How long the display keeps a file that nothing names any more, or that a cue named, in case it is wanted again.
+pub(crate) const FILE_LINGER: Time = 60 * SECOND;
+pub(crate) const CUE_LINGER: Time = 600 * SECOND;
+
+/// How long a file that nobody has is waited for before the user is told.
+pub(crate) const FILE_PATIENCE: Time = 5 * SECOND;
+
+/// How often the display hears of progress.
+pub(crate) const FILE_PULSE: Time = SECOND / 20;
+
+/// How long, and up to how many bytes in all, bundles stay in memory for the next member that asks.
+pub(crate) const BUNDLE_LINGER: Time = 3 * SECOND;
+pub(crate) const BUNDLES_HELD: usize = SERVED * MAX_BUNDLE;
+
+/// Bytes of a file in one message, and those that may be asked for ahead: a gigabit link's worth of 4 ms.
+pub(crate) const CHUNK: u32 = 32 << 10;
+pub(crate) const FETCH_WINDOW: u32 = 16 * CHUNK;
+
+/// Files that are fetched at once, and served at once. A few finish early and then serve the rest, so a crowd
+/// costs the author only some copies.
+pub(crate) const FETCHES: usize = 3;
+pub(crate) const SERVED: usize = 3;
+
+/// How long a source may be silent before another is asked, and how long a busy one is left in peace.
+pub(crate) const FETCH_STALL: Time = 5 * SECOND;
+pub(crate) const SOURCE_REST: Time = SECOND / 10;
+
+/// How long a member that asks for no more of a file keeps its place among those that are served.
+pub(crate) const SERVE_LINGER: Time = 2 * SECOND;
+
+/// Chunks in one step, and the bytes of bulk that may wait: far short of what would hold a task back.
+pub(crate) const CHUNKS_PER_STEP: usize = 4;
+pub(crate) const SERVE_BACKLOG: usize = NET_BACKLOG[0] / 4;
+
+/// Height maps that are worked out at once, the levels along one, and how long they wait for their tasks.
+pub(crate) const MAX_HEIGHT_MAPS: usize = 64;
+pub(crate) const MAX_HEIGHT_SIDE: usize = 513;
+pub(crate) const LEVELS_LINGER: Time = SECOND;

@@ -135,6 +135,8 @@ impl World {
         self.introduce_kingdoms(vm, member);
         self.send_to(member, &self.whole_wish());
         self.tell_losses(member);
+        self.tell_stock(member);
+        self.forget_files_of(member);
     }
 
     pub(crate) fn take_welcome(&mut self, vm: &mut Vm, from: u32, inputs: u64) {
@@ -171,6 +173,7 @@ impl World {
         self.audience -= 1;
         self.note_departure(at);
         self.review_sites(at);
+        self.forget_files_of(at);
 
         // What it sent to its own frames is left for their heir.
         for tag in self.frames.overlaid.clone() {

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use goal_low::Datum;
 use orbi_proc::{
-    Closure, Display, Key, MAILBOX_SIZE, MAX_UNRELIABLE, Module, Net, Post, Priority, Quality, Route, Term,
+    Assets, Closure, Display, Key, MAILBOX_SIZE, MAX_UNRELIABLE, Module, Net, Post, Priority, Quality, Route,
+    Term,
 };
 
 use crate::clock::Time;
@@ -74,7 +75,7 @@ enum Say {
 #[derive(Default)]
 pub(crate) struct Outbox {
     /// By `Module`.
-    unacknowledged: [usize; 4],
+    unacknowledged: [usize; 5],
     sayings: Vec<Say>,
     said_bytes: usize,
     dropped_lines: usize,
@@ -84,6 +85,7 @@ pub(crate) struct Outbox {
     net_bytes: [usize; 3],
     batches: VecDeque<Vec<(Key, Option<Vec<u8>>)>>,
     wants_report: bool,
+    filings: VecDeque<Closure<dyn Assets>>,
     picture: Option<Closure<dyn Display>>,
     pub(crate) window: ForWindow,
 }
@@ -214,6 +216,14 @@ impl Outbox {
         self.batches.push_back(batch);
     }
 
+    pub(crate) fn can_file(&self) -> bool {
+        self.filings.is_empty()
+    }
+
+    pub(crate) fn file(&mut self, job: Closure<dyn Assets>) {
+        self.filings.push_back(job);
+    }
+
     pub(crate) fn can_draw(&self) -> bool {
         self.picture.is_none() && self.unacknowledged[Module::Display as usize] < IN_FLIGHT
     }
@@ -232,10 +242,11 @@ impl Outbox {
             && self.net_bytes == [0; 3]
             && self.picture.is_none()
             && self.batches.is_empty()
+            && self.filings.is_empty()
     }
 
     pub(crate) fn poll(&mut self) -> Option<Post> {
-        let [term, net, ..] = self.unacknowledged;
+        let [term, net, .., assets] = self.unacknowledged;
         // The mailbox keeps its order, so the less urgent leave room in it.
         let lane = (0..3).rev().find(|&lane| {
             !self.sealed[lane].is_empty() && net < [IN_FLIGHT, MAILBOX_SIZE / 2, MAILBOX_SIZE][lane]
@@ -246,6 +257,8 @@ impl Outbox {
             (Module::Term, Post::Term(self.speech()))
         } else if let Some(batch) = self.batches.pop_front() {
             (Module::Store, Post::Store(Box::new(move |store| store.write(batch))))
+        } else if let Some(job) = self.filings.pop_front_if(|_| assets < MAILBOX_SIZE) {
+            (Module::Assets, Post::Assets(job))
         } else {
             let has_room = self.can_draw();
             let post = self.picture.take().or_else(|| has_room.then(|| self.window.post())?);

@@ -3,9 +3,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use goal_lang::{Call, Class, FastMap, OrderedSet, Result, Symbol, Value, Vm};
+use goal_lang::{Call, Class, FastMap, OrderedMap, OrderedSet, Result, Symbol, Value, Vm};
 use goal_low::{Datum, FrameId, Instruction, Reach};
+use orbi_proc::Asset;
 
+use crate::assets::Users;
 use crate::builtins::{Body::Gives, Builtins};
 use crate::frames::SlotSet;
 use crate::kingdom::HOME;
@@ -29,6 +31,9 @@ pub(crate) struct Scene {
     /// Each drawn slot's name, and the prelude's classes in which it is drawn.
     drawn: FastMap<Symbol, (Arc<str>, Vec<Class>)>,
     cues: VecDeque<(String, Vec<Datum>)>,
+    pub(crate) users: Users,
+    /// The last news of each asset, by its key.
+    files: OrderedMap<String, Asset>,
     changed: VecDeque<u32>,
     hidden: OrderedSet<FrameId>,
     is_shown: bool,
@@ -48,8 +53,9 @@ fn draw(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
 
 fn cue(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     if world.config.display
-        && let (Some(name), Datum::List(args)) = (call.arg(0).as_text(), world.pack(call.vm, call.arg(1)))
+        && let (Some(name), Datum::List(mut args)) = (call.arg(0).as_text(), world.pack(call.vm, call.arg(1)))
     {
+        world.key_cue(name, &mut args);
         if world.scene.cues.len() == WAITING_CUES {
             world.scene.cues.pop_front();
         }
@@ -60,13 +66,24 @@ fn cue(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
 
 impl Scene {
     pub(crate) fn hide(&mut self, frame: FrameId) {
+        self.users.release(frame);
         if self.is_shown {
             self.hidden.insert(frame);
         }
     }
 
+    pub(crate) fn tell_of_file(&mut self, key: String, news: Asset) {
+        self.files.insert(key, news);
+    }
+
+    /// A slot's name, if it is drawn in frames of this class.
+    pub(crate) fn drawn_name(&self, vm: &Vm, class: Class, slot: Symbol) -> Option<&Arc<str>> {
+        let (name, classes) = self.drawn.get(&slot)?;
+        classes.iter().any(|&drawn| vm.inherits(class, drawn)).then_some(name)
+    }
+
     pub(crate) fn is_posted(&self) -> bool {
-        self.changed.is_empty() && self.hidden.is_empty() && self.cues.is_empty()
+        self.changed.is_empty() && self.hidden.is_empty() && self.cues.is_empty() && self.files.is_empty()
     }
 }
 
@@ -74,6 +91,10 @@ impl World {
     #[inline]
     pub(crate) fn redraw(&mut self, tag: u32, slot: usize) {
         let shared = &mut self.frames[tag];
+        if shared.file_slots.has(slot) {
+            shared.file_slots = SlotSet::default();
+            self.scene.users.review(shared.id);
+        }
         if self.config.display && shared.is_thing {
             if shared.undrawn.is_empty() {
                 self.scene.changed.push_back(tag);
@@ -86,6 +107,9 @@ impl World {
     }
 
     pub(crate) fn redraw_all(&mut self, tag: u32) {
+        if self.frames[tag].is_thing {
+            self.frames[tag].file_slots = SlotSet::ALL;
+        }
         self.redraw(tag, 0);
         if !self.frames[tag].undrawn.is_empty() {
             self.frames[tag].undrawn = SlotSet::ALL;
@@ -112,7 +136,9 @@ impl World {
             .filter(|it| self.scene.displaced && it.undrawn.is_empty());
         let avatar = avatar.map(|shared| shared.id);
         self.scene.displaced &= avatar.is_none();
+        let files = std::mem::take(&mut self.scene.files);
         self.out.draw(Box::new(move |display| {
+            files.into_iter().for_each(|(key, news)| display.asset(&key, news));
             hidden.into_iter().for_each(|frame| display.hide(frame));
             shown.into_iter().for_each(|(frame, slots)| display.show(frame, slots));
             avatar.into_iter().for_each(|avatar| display.inhabit(avatar));
@@ -128,9 +154,9 @@ impl World {
         let slots = vm.frame_layout(shared.frame).slots.iter().enumerate().filter(|(at, _)| changed.has(*at));
         let mut slots: Vec<_> = slots
             .filter_map(|(at, slot)| {
-                let (name, classes) = self.scene.drawn.get(&slot.name)?;
-                let is_drawn = classes.iter().any(|&drawn| vm.inherits(class, drawn));
-                is_drawn.then(|| (name.clone(), self.pack(vm, vm.seen(shared.frame, at))))
+                let (name, value) = (self.scene.drawn_name(vm, class, slot.name)?, vm.seen(shared.frame, at));
+                let key = value.as_text().and_then(|_| self.key_in_slot(shared.id, slot.name));
+                Some((name.clone(), key.unwrap_or_else(|| self.pack(vm, value))))
             })
             .collect();
         if changed == SlotSet::ALL {

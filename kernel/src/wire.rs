@@ -7,6 +7,7 @@ use goal_low::{Coarse, Datum, FrameId, KingdomId, PeerId, UnitId};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::assets::{Binding, File};
 use crate::clock::{NEVER, Time};
 use crate::history::{Entry, Epoch, Tenure};
 use crate::source::SourceFile;
@@ -145,6 +146,41 @@ pub(crate) enum Message {
         frame: FrameId,
         name: String,
         kept: u64,
+    },
+
+    /// What a kingdom's file of this name is.
+    Binding {
+        kingdom: KingdomId,
+        name: String,
+        binding: Binding,
+    },
+    /// Asks for a `Binding`. The author reads the file if its code names it, or else says `NoFile`.
+    WantFile {
+        kingdom: KingdomId,
+        name: String,
+    },
+    NoFile {
+        kingdom: KingdomId,
+        name: String,
+        why: String,
+    },
+    /// The marks of files, each with whether the sender has its bytes now.
+    Stock {
+        marks: Vec<(u64, bool)>,
+    },
+    WantBytes {
+        file: File,
+        start: u32,
+        end: u32,
+    },
+    Bytes {
+        file: File,
+        start: u32,
+        bytes: Vec<u8>,
+    },
+    /// The sender is busy, or lacks them.
+    NoBytes {
+        file: File,
     },
 }
 
@@ -346,6 +382,7 @@ impl Message {
         match self {
             Self::Code { unit, .. } => Some(unit.kingdom_id()),
             Self::Global { kingdom, .. }
+            | Self::Binding { kingdom, .. }
             | Self::Whole(Whole { kingdom, .. })
             | Self::Destroyed { grave: Grave { kingdom, .. }, .. } => Some(*kingdom),
             _ => None,

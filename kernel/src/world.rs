@@ -4,6 +4,7 @@ use goal_lang::{Class, Error, FastMap, OrderedSet, Space, Symbol, Value, Vm};
 use goal_low::{FrameId, PeerId};
 
 use crate::Config;
+use crate::assets::Assets;
 use crate::beat::Beats;
 use crate::builtins;
 use crate::clock::{Clock, NEVER, Time};
@@ -73,6 +74,7 @@ pub(crate) struct World {
     pub(crate) losses: Losses,
     pub(crate) saving: Saving,
 
+    pub(crate) assets: Assets,
     pub(crate) scene: Scene,
     pub(crate) prompt: Prompt,
     pub(crate) window: Window,
@@ -156,6 +158,7 @@ impl World {
             graves: Graves::default(),
             losses: Losses::default(),
             saving: Saving::default(),
+            assets: Assets::default(),
             scene: Scene::default(),
             prompt: Prompt::default(),
             window: Window::default(),
@@ -231,6 +234,7 @@ impl World {
             next = self.clock.now;
         }
         next = next.min(self.publish(vm));
+        next = next.min(self.tend_assets(vm));
         let saving = self.tend_save(vm);
         self.post_scene(vm);
         self.out.seal(self.clock.now);

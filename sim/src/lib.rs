@@ -1,10 +1,11 @@
 //! Real kernels over real protocols, in virtual time, on a network that misbehaves by a seed.
 //!
-//! Only the wire, the clock, the disk, the terminal and the display are stood in for. One seed gives one
+//! Only the wire, the clock, the disk, the files, the terminal and the display are stood in for. One seed gives one
 //! history. [`Sim`] is the harness, and [`trial`] a random workload on it that checks every promise.
 
 mod clock;
 mod disk;
+mod files;
 mod peer;
 mod record;
 pub mod tour;
@@ -18,6 +19,7 @@ use std::time::Duration;
 
 use orbi_proc::Records;
 
+pub use crate::files::Files;
 pub use crate::peer::{Launch, Peer, Traffic};
 pub use crate::record::Record;
 pub use crate::trace::Detail;
@@ -94,7 +96,9 @@ impl Sim {
     pub fn relaunch(&mut self, at: usize, launch: Launch) {
         self.peers[at].crash();
         let saved = if launch.fresh { Records::new() } else { self.peers[at].saved().clone() };
+        let files = std::mem::take(&mut self.peers[at].files);
         self.peers[at] = self.boot(at, &self.peers[at].name.clone(), launch, saved);
+        self.peers[at].files = files;
     }
 
     /// As [`Self::restart`], on another disk. False if the kernel refuses that save.

@@ -7,10 +7,11 @@ use std::time::Duration;
 use goal_low::{Instruction, PeerId};
 use orbi_kernel::{Kernel, Source, SourceFile, StartError};
 use orbi_net::{Destination, Protocol, Transmit};
-use orbi_proc::{Audience, Closure, Core, Input, Module, Net, NetEvent, Post, Records, Route};
+use orbi_proc::{Assets, Audience, Closure, Core, Input, Module, Net, NetEvent, Post, Records, Route};
 
 use crate::clock::Clock;
 use crate::disk::Disk;
+use crate::files::Files;
 use crate::record::Record;
 use crate::trace::Trace;
 use crate::wire::{Packet, address_of};
@@ -58,6 +59,7 @@ pub struct Peer {
     pub session: u64,
     pub record: Record,
     pub traffic: Traffic,
+    pub files: Files,
     pub(crate) name: String,
     clock: Clock,
     is_running: bool,
@@ -170,6 +172,7 @@ impl Peer {
             session,
             record,
             traffic: Traffic::default(),
+            files: Files::default(),
             name: name.into(),
             clock: Clock::new(now, drift),
             is_running: true,
@@ -197,6 +200,10 @@ impl Peer {
     pub fn gesture(&mut self, instruction: Instruction) {
         self.record.trace.note("gesture", format_args!("{instruction:x?}"));
         self.inputs.push_back(Input::Instruction(instruction));
+    }
+
+    pub fn drop_file(&mut self, path: &str, at: [f64; 3]) {
+        self.inputs.push_back(Input::Drop { path: path.into(), at });
     }
 
     /// Hands the kernel a payload as if the peer `from` had sent it.
@@ -345,6 +352,11 @@ impl Peer {
             match post {
                 Post::Net(closure) => self.posts.push_back(closure),
                 Post::Store(closure) => self.disk.post(now, closure),
+                Post::Assets(closure) => {
+                    closure(&mut self.files);
+                    self.inputs.push_back(Input::Ack(Module::Assets, 1));
+                    self.inputs.extend(std::iter::from_fn(|| self.files.poll_event()).map(Input::Assets));
+                }
                 Post::Term(closure) => {
                     closure(&mut self.record);
                     self.inputs.push_back(Input::Ack(Module::Term, 1));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use goal_low::{Datum, FrameId};
-use orbi_proc::{Display, Term};
+use orbi_proc::{Asset, Display, Term};
 
 use crate::trace::Trace;
 
@@ -20,6 +20,8 @@ pub struct Record {
     /// The name of each frame as it came onto the display, and as it went. A lean simulation keeps none.
     pub appeared: Vec<String>,
     pub vanished: Vec<String>,
+    /// What the display has been told of assets, with their keys.
+    pub assets: Vec<(String, Asset)>,
     pub(crate) value: Option<String>,
     pub(crate) is_ready: bool,
     pub(crate) keeps_history: bool,
@@ -52,6 +54,12 @@ impl Record {
         let name = Datum::Text(name.into());
         let mut frames = self.scene.iter();
         frames.find(|(_, slots)| slots.get("name").is_some_and(|it| it.contains(&name))).map(|it| *it.0)
+    }
+
+    /// The last news of the asset that a frame's slot is drawn with.
+    pub fn asset(&self, name: &str, slot: &str) -> Option<&Asset> {
+        let Datum::Text(key) = self.drawn(name, slot).last()? else { return None };
+        self.assets.iter().rev().find(|it| it.0 == *key).map(|it| &it.1)
     }
 
     /// The values that a slot has been drawn with, oldest first and with no repeats in a row.
@@ -118,5 +126,7 @@ impl Display for Record {
 
     fn cue(&mut self, _: &str, _: &[Datum]) {}
 
-    fn asset(&mut self, _: &str, _: orbi_proc::Asset) {}
+    fn asset(&mut self, key: &str, news: Asset) {
+        self.assets.push((key.into(), news));
+    }
 }

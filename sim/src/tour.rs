@@ -95,6 +95,12 @@ pub fn tour(sim: &mut Sim) -> [Vec<Vec<u8>>; 3] {
     sim.enter(BOB, ". till <- fail()");
     sim.run(0.5);
 
+    // Each asks for four files at once, and is turned away with some. One is not there.
+    for n in 0..4 {
+        sim[ANN].files.folder.insert(format!("{n}.glb"), vec![n + 1; 40_000]);
+    }
+    act(sim, ANN, "for n in 0..5 { spawn Thing(model = \"{n}.glb\") }");
+
     // Bob misses Ann before Cat does, and asks who owns her frames.
     sim.cut(ANN, BOB);
     sim.run(4.0);

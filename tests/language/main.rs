@@ -78,8 +78,11 @@ impl Script {
             false => fs::read(self.path.with_file_name(path)).map_err(|cause| cause.to_string()),
         };
         let mut output = Output::default();
+        let mut depot = orbi_assets::Depot::new(vec![("script".into(), self.path.with_file_name("."))], None);
         let succeeded = match Source::gather("script", self.name(), read, false) {
-            Ok(source) => orbi_kernel::exec(source, Exec { ticks, color: false, sliver }, &mut output),
+            Ok(source) => {
+                orbi_kernel::exec(source, Exec { ticks, color: false, sliver }, &mut output, &mut depot)
+            }
             Err(error) => {
                 output.error(&error);
                 false

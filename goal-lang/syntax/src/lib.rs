@@ -17,6 +17,7 @@ mod names;
 mod reader;
 mod salvage;
 mod source;
+mod strings;
 mod token;
 mod tree;
 mod words;
@@ -29,6 +30,7 @@ lalrpop_util::lalrpop_mod!(
 pub use diagnostic::{Diagnostic, line_of};
 pub use names::{KEYWORDS, is_name, is_name_char, suggest};
 pub use source::{DecodeError, decode};
+pub use strings::{Spelling, spellings};
 
 use ast::{Module, Span, StmtKind};
 use diagnostic::Report;

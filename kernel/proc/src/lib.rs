@@ -4,11 +4,13 @@
 //! applies them to itself on its own thread, which acknowledges them. In the other direction a module
 //! hands the kernel [`Input`] through its [`Outlet`].
 
+mod assets;
 mod mailbox;
 mod modules;
 mod store;
 mod switchboard;
 
+pub use assets::{AssetEvent, Assets, Hash, Measure, Reading};
 pub use mailbox::{MAILBOX_SIZE, Mailbox, Outlet};
 pub use modules::{
     Asset, Audience, Closure, Core, Display, Input, MAX_MESSAGE, MAX_UNRELIABLE, Module, Net, NetEvent, Post,

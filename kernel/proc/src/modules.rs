@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use goal_low::{Datum, FrameId, Instruction, PeerId};
 
-use crate::Store;
+use crate::{AssetEvent, Assets, Store};
 
 /// A pure kernel: time and input go in, posts come out.
 pub trait Core {
@@ -22,6 +22,11 @@ pub trait Core {
     /// False while the kernel is behind: the network's input then waits, and so slows its senders.
     fn wants_net_input(&self) -> bool;
 
+    /// Whether a picture taken now would lack an asset that is on its way.
+    fn is_loading(&self) -> bool {
+        false
+    }
+
     /// True once it has been told to quit and has said its last words.
     fn has_ended(&self) -> bool;
 }
@@ -34,6 +39,7 @@ pub enum Post {
     Net(Closure<dyn Net>),
     Display(Closure<dyn Display>),
     Store(Closure<dyn Store>),
+    Assets(Closure<dyn Assets>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,6 +48,7 @@ pub enum Module {
     Net,
     Display,
     Store,
+    Assets,
 }
 
 #[derive(Debug)]
@@ -68,6 +75,7 @@ pub enum Input {
     },
     Window(Request),
     Net(NetEvent),
+    Assets(AssetEvent),
     /// Something that a module wants the user to know.
     Notice(String),
     /// The module has applied this many more closures.
@@ -189,7 +197,7 @@ pub enum NetEvent {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Asset {
-    /// So many bytes of so many have come. `name` is for people.
+    /// So many bytes of so many have come; of 0, while its size is unknown. `name` is for people.
     Coming { name: String, have: u64, of: u64 },
     /// A bundle of `orbi-content`.
     Ready { name: String, bundle: Arc<[u8]> },

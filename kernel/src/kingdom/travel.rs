@@ -143,6 +143,7 @@ impl World {
         for index in 0..self.kingdoms[kingdom].values.len() {
             self.send_to(to, &self.global_message(vm, kingdom, index));
         }
+        self.send_bindings(to, kingdom);
     }
 
     pub(super) fn global_message(&self, vm: &Vm, kingdom: u32, index: usize) -> Message {

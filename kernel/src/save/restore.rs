@@ -1,5 +1,6 @@
 //! From a save back to a world.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use goal_lang::Vm;
@@ -49,6 +50,17 @@ impl Needs {
             }
             _ => {}
         }
+    }
+}
+
+fn add_texts<'a>(datum: &'a Datum, texts: &mut BTreeSet<&'a str>) {
+    match datum {
+        Datum::Text(text) => _ = texts.insert(text),
+        Datum::List(items) | Datum::Function(_, items) => items.iter().for_each(|it| add_texts(it, texts)),
+        Datum::Map(entries) => {
+            entries.iter().flat_map(|it| [&it.0, &it.1]).for_each(|it| add_texts(it, texts))
+        }
+        _ => {}
     }
 }
 
@@ -137,6 +149,8 @@ impl World {
         for &grave in &saved.graves {
             self.recall_grave(grave);
         }
+        let mut is_binding = self.restore_bindings(&saved).into_iter();
+        saved.values.retain(|_| is_binding.next() != Some(true));
         let (values, mut frames) = (std::mem::take(&mut saved.values), std::mem::take(&mut saved.frames));
         frames.retain(|whole| self.is_awake(&saved, whole.kingdom));
         self.restore_state(vm, values, frames);
@@ -151,6 +165,21 @@ impl World {
                 "`{class}` is not declared, so {count} saved frames of it stay in the save until it is"
             ));
         }
+    }
+
+    /// Gives, for each saved value, whether it was an asset's binding.
+    fn restore_bindings(&mut self, saved: &Saved) -> Vec<bool> {
+        let texts = LazyCell::new(|| {
+            let slots = saved.frames.iter().flat_map(|whole| &whole.slots).map(|slot| &slot.2);
+            let mut texts = BTreeSet::new();
+            slots.chain(saved.values.iter().map(|it| &it.value)).for_each(|it| add_texts(it, &mut texts));
+            texts
+        });
+        let restore = |SavedValue { kingdom, name, serial, value }: &SavedValue| {
+            let is_own = saved.kingdoms.get(kingdom).is_some_and(|it| it.charter.author == self.config.peer);
+            self.restore_binding((*kingdom, is_own), (name, *serial, value), |path| texts.contains(path))
+        };
+        saved.values.iter().map(restore).collect()
     }
 
     /// Some code has come, which may be what saved lines and frames were waiting for.

@@ -1,5 +1,6 @@
 //! The promises of `docs/sharing.md`, among three peers.
 
+mod assets;
 mod bad_input;
 mod code;
 mod collisions;

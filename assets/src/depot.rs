@@ -1,0 +1,131 @@
+//! The kernel's jobs: files into bundles, and bundles into and out of the cache.
+
+use std::collections::VecDeque;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use orbi_content::{Content, Gathered};
+use orbi_proc::{AssetEvent, Assets, Hash, Measure, Reading};
+
+use crate::cache::{Cache, hash_of};
+
+/// Bytes of the bundles that stay in memory while the disk refuses them. The oldest give way.
+const UNWRITTEN: usize = 512 << 20;
+
+pub struct Depot {
+    /// The name and the folder of each kingdom that has one.
+    folders: Vec<(String, PathBuf)>,
+    cache: Option<Cache>,
+    unwritten: VecDeque<(Hash, Arc<[u8]>)>,
+    has_complained: bool,
+    /// The kernel has ended, so nothing is worth decoding any more.
+    pub(crate) is_closing: bool,
+    events: VecDeque<AssetEvent>,
+}
+
+impl Depot {
+    /// With no `cache`, it writes no file.
+    pub fn new(folders: Vec<(String, PathBuf)>, cache: Option<Cache>) -> Self {
+        let (unwritten, events) = Default::default();
+        Self { folders, cache, unwritten, has_complained: false, is_closing: false, events }
+    }
+
+    fn read(&mut self, folder: &Path, name: &str) {
+        if self.is_closing {
+            return;
+        }
+        let read = orbi_content::gather(folder, name).map(|Gathered { bundle, content, warnings }| {
+            let (hash, bundle) = (hash_of(&bundle), Arc::from(bundle));
+            self.put(hash, &bundle);
+            Box::new(Reading { hash, bundle, measure: measure(&content), warnings })
+        });
+        self.events.push_back(AssetEvent::Read(read));
+    }
+
+    /// Also tries again what could not be written before.
+    fn put(&mut self, hash: Hash, bundle: &Arc<[u8]>) {
+        self.unwritten.retain(|it| it.0 != hash);
+        self.unwritten.push_back((hash, bundle.clone()));
+        while let Some((cache, (hash, bundle))) = self.cache.as_mut().zip(self.unwritten.back()) {
+            if let Err(error) = cache.write(*hash, bundle) {
+                self.complain(&error);
+                break;
+            }
+            self.unwritten.pop_back();
+        }
+        while self.unwritten.iter().map(|it| it.1.len()).sum::<usize>() > UNWRITTEN {
+            self.unwritten.pop_front();
+        }
+    }
+
+    fn complain(&mut self, error: &io::Error) {
+        if let Some(cache) = self.cache.as_ref().filter(|_| !self.has_complained) {
+            self.has_complained = true;
+            self.events.push_back(AssetEvent::Notice(format!(
+                "cannot keep files in {}: {error}. The world goes on, but new ones last only until this peer ends.",
+                cache.folder().display()
+            )));
+        }
+    }
+}
+
+fn measure(content: &Content) -> Measure {
+    match content {
+        Content::Model(model) => Measure::Model(model.measure().bounds),
+        Content::Image(image) => Measure::Image([image.width.into(), image.height.into()]),
+        Content::Sound(_) => Measure::Sound,
+    }
+}
+
+impl Assets for Depot {
+    fn gather(&mut self, kingdom: &str, name: &str) {
+        match self.folders.iter().find(|it| it.0 == kingdom).map(|it| it.1.clone()) {
+            Some(folder) => self.read(&folder, name),
+            None => {
+                let why = format!("{kingdom} has no folder to read {name} from: drop the file on the window");
+                self.events.push_back(AssetEvent::Read(Err(why)));
+            }
+        }
+    }
+
+    fn import(&mut self, path: &Path) {
+        // The user has chosen it, so a link is followed wherever it leads.
+        let file = path.canonicalize().unwrap_or_else(|_| path.into());
+        self.read(file.parent().unwrap_or(&file), &file.file_name().unwrap_or_default().to_string_lossy());
+    }
+
+    fn find(&mut self, hash: Hash) {
+        let is_here =
+            self.unwritten.iter().any(|it| it.0 == hash) || self.cache.iter().any(|it| it.has(hash));
+        self.events.push_back(AssetEvent::Found(is_here));
+    }
+
+    fn load(&mut self, hash: Hash) {
+        let unwritten = self.unwritten.iter().find(|it| it.0 == hash).map(|it| it.1.clone());
+        let bundle = unwritten.or_else(|| self.cache.as_ref()?.read(hash).map(Arc::from));
+        self.events.push_back(AssetEvent::Bundle(bundle));
+    }
+
+    fn store(&mut self, hash: Hash, bundle: Vec<u8>) {
+        let bundle = (hash_of(&bundle) == hash).then(|| Arc::from(bundle)).inspect(|it| self.put(hash, it));
+        self.events.push_back(AssetEvent::Bundle(bundle));
+    }
+
+    fn sample(&mut self, bundle: &[u8], side: usize) {
+        if self.is_closing {
+            return;
+        }
+        self.events.push_back(AssetEvent::Levels(orbi_content::heights(bundle, side)));
+    }
+
+    fn keep(&mut self, hashes: Vec<Hash>) {
+        if let Some(Err(error)) = self.cache.as_mut().map(|cache| cache.keep(&hashes)) {
+            self.complain(&error);
+        }
+    }
+
+    fn poll_event(&mut self) -> Option<AssetEvent> {
+        self.events.pop_front()
+    }
+}

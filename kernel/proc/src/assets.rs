@@ -1,0 +1,63 @@
+//! What the assets module does for the kernel, which knows a file only by its name, its hash and its bytes.
+
+use std::path::Path;
+use std::sync::Arc;
+
+/// Of a bundle: a file with those that it names, as one run of bytes.
+pub type Hash = [u8; 32];
+
+/// Each call but `keep` has one answer, and the answers keep their order.
+pub trait Assets {
+    /// Reads a file from the folder of one of this peer's kingdoms into the cache. Answers `Read`.
+    fn gather(&mut self, kingdom: &str, name: &str);
+
+    /// Likewise a file that the user has chosen, wherever it lies.
+    fn import(&mut self, path: &Path);
+
+    /// Answers `Found`, without reading it.
+    fn find(&mut self, hash: Hash);
+
+    /// Answers `Bundle`, with none if it is lacking or damaged.
+    fn load(&mut self, hash: Hash);
+
+    /// Caches what has come from peers. Answers `Bundle`, with none if that is not its hash.
+    fn store(&mut self, hash: Hash, bundle: Vec<u8>);
+
+    /// Answers `Levels`: an image's brightness from 0 to 1, as `side` rows of `side`.
+    fn sample(&mut self, bundle: &[u8], side: usize);
+
+    /// These, and no others, are what this world's save needs.
+    fn keep(&mut self, hashes: Vec<Hash>);
+
+    /// The next thing to tell the kernel.
+    fn poll_event(&mut self) -> Option<AssetEvent>;
+}
+
+#[derive(Debug)]
+pub enum AssetEvent {
+    /// An error names the file and the cause.
+    Read(Result<Box<Reading>, String>),
+    Found(bool),
+    Bundle(Option<Arc<[u8]>>),
+    Levels(Result<Vec<f32>, String>),
+    /// Answers nothing.
+    Notice(String),
+}
+
+#[derive(Debug)]
+pub struct Reading {
+    pub hash: Hash,
+    pub bundle: Arc<[u8]>,
+    pub measure: Measure,
+    /// What was missing but could be done without.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Measure {
+    /// The least and the greatest corner.
+    Model([[f64; 3]; 2]),
+    /// Pixels across and down.
+    Image([f64; 2]),
+    Sound,
+}
