@@ -102,7 +102,6 @@ const BUILTINS: Builtins = &[
 ];
 
 const PRELUDE: &[(&str, &str, &str)] = &[
-    ("Things", "drops.goal", include_str!("../prelude/drops.goal")),
     ("Panels", "prompts.goal", include_str!("../prelude/prompts.goal")),
     ("People", "sharing.goal", include_str!("../prelude/sharing.goal")),
     ("Relations", "rules.goal", include_str!("../prelude/rules.goal")),
@@ -117,6 +116,7 @@ const PRELUDE: &[(&str, &str, &str)] = &[
     ("Motion and chance", "motion.goal", include_str!("../prelude/motion.goal")),
     ("Physics", "physics.goal", include_str!("../prelude/physics.goal")),
     ("Sound", "sound.goal", include_str!("../prelude/sound.goal")),
+    ("Things", "drops.goal", include_str!("../prelude/drops.goal")),
     ("Panels", "panels.goal", include_str!("../prelude/panels.goal")),
     ("Acting", "acting.goal", include_str!("../prelude/acting.goal")),
     ("People", "people.goal", include_str!("../prelude/people.goal")),
