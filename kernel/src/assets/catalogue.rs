@@ -39,19 +39,23 @@ impl Binding {
         Datum::List(vec![
             Datum::Text(hex),
             Datum::Number(self.file.size.into()),
+            Datum::Number(self.serial.into()),
             Datum::Text(self.kind.word().into()),
         ])
     }
 
-    fn from_datum(serial: u64, datum: &Datum) -> Option<Self> {
+    fn from_datum(edition: u64, datum: &Datum) -> Option<Self> {
         let Datum::List(items) = datum else { return None };
-        let [Datum::Text(hex), Datum::Number(size), Datum::Text(word)] = &items[..] else { return None };
+        let [Datum::Text(hex), Datum::Number(size), Datum::Number(serial), Datum::Text(word)] = &items[..]
+        else {
+            return None;
+        };
         let mut hash = Hash::default();
         for (at, byte) in hash.iter_mut().enumerate() {
             *byte = u8::from_str_radix(hex.get(2 * at..2 * at + 2)?, 16).ok()?;
         }
         let kind = Kind::ALL.into_iter().find(|it| it.word() == word)?;
-        Some(Self { serial, file: File { hash, size: *size as u32 }, kind })
+        Some(Self { edition, serial: *serial as u32, file: File { hash, size: *size as u32 }, kind })
     }
 }
 
@@ -92,7 +96,7 @@ impl World {
         catalogue.bindings.insert(name.1.clone(), binding);
         catalogue.bytes += u64::from(binding.file.size);
         self.assets.pins.is_posted &= !catalogue.is_pinned;
-        self.save_value(name.0, &format!("{SAVED}{}", name.1), binding.serial, &binding.to_datum());
+        self.save_value(name.0, &format!("{SAVED}{}", name.1), binding.edition, &binding.to_datum());
         if self.kingdoms[name.0].is_home {
             self.send_all(&self.binding_message(name, binding));
         }
@@ -123,7 +127,7 @@ impl World {
         for (&at, catalogue) in &mut self.assets.catalogues {
             let edition = self.kingdoms[at].edition;
             if std::mem::replace(&mut catalogue.edition, edition) != edition {
-                let old = catalogue.bindings.iter().filter(|it| it.1.serial < edition);
+                let old = catalogue.bindings.iter().filter(|it| it.1.edition < edition);
                 lapsed.extend(old.map(|it| (at, it.0.clone())));
             }
         }
@@ -155,13 +159,16 @@ impl World {
         let known = self.binding(&name);
         let is_heeded = if kingdom.is_home {
             // An author that has lost its save gets back what it had dropped, with the frames.
-            binding.serial = kingdom.edition;
+            binding.edition = kingdom.edition;
             known.is_none() && path.starts_with(DROPPED)
         } else if self.member_of(kingdom.author) == Some(from) {
             true
         } else {
-            let is_newer = |known: Binding| known.serial < binding.serial && self.host_of(at).is_none();
-            binding.serial >= kingdom.edition && known.is_none_or(is_newer)
+            let is_newer = |known: Binding| {
+                (known.edition, known.serial) < (binding.edition, binding.serial)
+                    && self.host_of(at).is_none()
+            };
+            binding.edition >= kingdom.edition && known.is_none_or(is_newer)
         };
         self.drop_lapsed_bindings();
         if is_heeded && self.check_room(&name, binding.file).is_ok() {
@@ -174,10 +181,10 @@ impl World {
     pub(crate) fn restore_binding(
         &mut self,
         (kingdom, is_own): (KingdomId, bool),
-        (name, serial, value): (&str, u64, &Datum),
+        (name, edition, value): (&str, u64, &Datum),
         mut is_mentioned: impl FnMut(&str) -> bool,
     ) -> bool {
-        let Some((path, binding)) = name.strip_prefix(SAVED).zip(Binding::from_datum(serial, value)) else {
+        let Some((path, binding)) = name.strip_prefix(SAVED).zip(Binding::from_datum(edition, value)) else {
             return false;
         };
         let Some(at) = self.kingdoms.find(kingdom).filter(|&at| self.kingdoms[at].is_home == is_own) else {
@@ -188,7 +195,7 @@ impl World {
         if !is_own {
             self.bind(&name, binding);
         } else if path.starts_with(DROPPED) && is_mentioned(path) {
-            self.bind(&name, Binding { serial: self.kingdoms[at].edition, ..binding });
+            self.bind(&name, Binding { edition: self.kingdoms[at].edition, ..binding });
         } else if !path.starts_with(DROPPED) && (self.assets.readings.allows(&name) || is_mentioned(path)) {
             self.assets.readings.recalled.insert(name.clone());
             self.assets.readings.read_later(name);

@@ -84,7 +84,10 @@ impl World {
         });
         let running = fetching.fetches.values().filter(|it| it.source.is_some() || it.is_checking).count();
         let wanted = if running < FETCHES { self.wanted_files(vm, running == 0) } else { Vec::new() };
-        let mut free = FETCHES.saturating_sub(running);
+        // Until a member's frames are all here, the nearest may be yet to come.
+        let is_early = self.others().any(|at| self.members[at as usize].is_arriving)
+            && self.assets.needs.coming().next().is_none();
+        let mut free = if is_early { 0 } else { FETCHES.saturating_sub(running) };
         for &file in &wanted {
             if free > 0 && self.start_fetch(file) {
                 free -= 1;

@@ -52,10 +52,11 @@ pub(crate) enum Kind {
     Sound,
 }
 
-/// What a name stands for. Of two, the higher `serial` counts; one below its kingdom's edition has lapsed.
+/// What a name stands for. It lapses with the edition of its kingdom, within which the higher `serial` counts.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Binding {
-    serial: u64,
+    edition: u64,
+    serial: u32,
     file: File,
     kind: Kind,
 }

@@ -120,8 +120,9 @@ impl World {
         let (file, old) = (File { hash, size: bundle.len() as u32 }, self.binding(name));
         if old.is_none_or(|old| old.file != file) {
             self.check_room(name, file)?;
-            let serial = old.map_or(0, |it| it.serial.saturating_add(1)).max(self.kingdoms[name.0].edition);
-            self.bind(name, Binding { serial, file, kind: Kind::of(measure) });
+            let serial = old.map_or(0, |it| it.serial.saturating_add(1));
+            let edition = self.kingdoms[name.0].edition;
+            self.bind(name, Binding { edition, serial, file, kind: Kind::of(measure) });
             warnings.into_iter().for_each(|warning| self.tell_of_failure(warning));
         }
         self.take_bundle(file, Some(bundle));
