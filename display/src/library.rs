@@ -35,6 +35,7 @@ impl Library {
             Asset::Coming { name, have, of } => (name, State::Coming { have, of }),
             Asset::Ready { name, bundle } => (name, State::Decoding(bundle, None)),
             Asset::Failed => (String::new(), State::Failed),
+            Asset::Unused => return drop(self.entries.remove(key)),
         };
         self.entries.insert(key.into(), entry);
     }

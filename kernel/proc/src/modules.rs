@@ -203,6 +203,8 @@ pub enum Asset {
     Ready { name: String, bundle: Arc<[u8]> },
     /// The user has been told why.
     Failed,
+    /// Nothing names it any more. If something does again, it is sent again.
+    Unused,
 }
 
 pub trait Display {

@@ -158,7 +158,7 @@ impl World {
         all.retain(|name, need| {
             if need.uses == 0 && (need.until <= now || is_crowded) {
                 if need.shown.is_some() && self.config.display {
-                    self.scene.tell_of_file(self.key_of(name), Asset::Failed);
+                    self.scene.tell_of_file(self.key_of(name), Asset::Unused);
                 }
                 return false;
             } else if need.uses == 0 {

@@ -279,5 +279,5 @@ fn the_display_is_told_to_forget_what_nothing_names() {
     sim.run(59.0);
     assert!(matches!(sim[ANN].record.assets.last(), Some((_, Asset::Ready { .. }))));
     sim.run(2.0);
-    assert!(matches!(sim[ANN].record.assets.last(), Some((_, Asset::Failed))));
+    assert!(matches!(sim[ANN].record.assets.last(), Some((_, Asset::Unused))));
 }
