@@ -124,6 +124,7 @@ impl Core for Kernel {
             Input::Drop { path, at } => world.take_drop(path, at),
             Input::Assets(event) => world.take_asset_event(vm, event),
             Input::Net(event) => world.hear(vm, event),
+            Input::Worlds(worlds) => world.list_worlds(worlds),
             Input::Notice(text) => world.out.notice(text),
             Input::Ack(module, count) => world.out.acknowledge(module, count),
             Input::Quit => world.quitting = true,

@@ -21,6 +21,7 @@ const INSPECTED_BYTES: usize = 400;
 
 #[derive(Default)]
 pub(crate) struct Window {
+    worlds: Vec<(String, u16)>,
     inspected: Option<FrameId>,
     /// What the inspector was last told, and the uptime before which it is not told again.
     told: Option<Vec<Datum>>,
@@ -40,6 +41,10 @@ pub(crate) const BUILTINS: Builtins = &[
     ("", "_is-peer(frame)", "", Gives(|world, call| {
         Ok(world.members.iter().any(|member| Some(member.frame) == call.arg(0).as_frame()).into())
     })),
+    ("", "_worlds()", "", Gives(|world, _| {
+        let pair = |(name, people): &(String, u16)| Value::from_iter([Value::from(name.as_str()), f64::from(*people).into()]);
+        Ok(world.window.worlds.iter().map(pair).collect())
+    })),
     ("", "_print-at-terminal(text)", "", Gives(|world, call| {
         world.tasks.flooding |= world.out.print(Some(Desk::Terminal), call.text(0)?.into());
         Ok(Value::NIL)
@@ -49,9 +54,17 @@ pub(crate) const BUILTINS: Builtins = &[
 impl World {
     pub(crate) fn serve_window(&mut self, vm: &mut Vm, request: Request) {
         match request {
-            Request::Open => self.out.window.is_open = true,
+            Request::Open => {
+                let me = self.pack(vm, &self.members[ME as usize].frame.into());
+                self.out.window.tell("me", vec![me, Datum::Bool(self.kingdoms[HOME].has_files)]);
+                self.out.window.is_open = true;
+            }
             Request::Line { text, echo } => self.take_line(vm, Desk::Console, text, echo),
-            Request::Interrupt => self.interrupt(vm, Desk::Console),
+            Request::Interrupt => {
+                self.interrupt(vm, Desk::Console);
+                // Also if the line never came, as when the window's queue was full.
+                self.out.ready(Desk::Console);
+            }
             Request::Complete(text) => {
                 let (start, words) = self.complete(vm, &text);
                 let words = Datum::List(words.into_iter().map(Datum::Text).collect());
@@ -61,12 +74,21 @@ impl World {
             }
             // In a list, so that `nil` is told from a failure.
             Request::Evaluate(text) => self.take_line(vm, Desk::Inspector, format!("[{text}\n]"), true),
-            Request::Inspect(frame) => self.window = Window { inspected: frame, ..Window::default() },
+            Request::Inspect(frame) => {
+                (self.window.inspected, self.window.told, self.window.next_look) = (frame, None, 0)
+            }
             Request::Call { function, args } => {
                 let args: Vec<_> = args.iter().filter_map(|arg| self.unpack(vm, ME, arg).ok()).collect();
                 self.call_prelude(vm, Run { by_hand: true, ..self.own_run(HOME) }, function, &args);
             }
         }
+    }
+
+    pub(crate) fn list_worlds(&mut self, worlds: Vec<(String, u16)>) {
+        let pair =
+            |(name, people): &(String, u16)| [Datum::Text(name.clone()), Datum::Number((*people).into())];
+        self.out.window.tell("worlds", worlds.iter().flat_map(pair).collect());
+        self.window.worlds = worlds;
     }
 
     /// The outcome of a [`Request::Evaluate`].

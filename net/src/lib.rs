@@ -4,6 +4,7 @@
 //! [`Driver`] runs it over UDP multicast for a kernel. `docs/protocol.md` has the wire format.
 
 mod agenda;
+mod beacons;
 mod channel;
 mod driver;
 mod events;

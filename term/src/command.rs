@@ -1,6 +1,7 @@
 //! The `:commands`. Those that concern the world are lines of Goal in disguise.
 
-const NAMES: [&str; 7] = [":help", ":inspect", ":kill", ":net", ":peers", ":quit", ":tasks"];
+const NAMES: [&str; 10] =
+    [":answer", ":help", ":inspect", ":kill", ":net", ":panels", ":peers", ":quit", ":tasks", ":worlds"];
 
 const GUIDE: &str = "\
 A line is Goal. An expression's value is shown, and names last from line to line.
@@ -13,15 +14,18 @@ A line is Goal. An expression's value is shown, and names last from line to line
   :help NAME    describe a function, class or frame
   :inspect X    show a frame's slots
   :peers        list who is here
+  :worlds       list the other worlds in reach
+  :panels       show the panels and prompts that scripts have put up
+  :answer TEXT  answer the oldest prompt; with no text, dismiss it
   :tasks        list the running tasks
   :kill N       end task N; `:kill all` ends every one
   :net          show the network
-  :quit         leave (also Ctrl-D)
+  :quit         leave (at the terminal, also Ctrl-D)
 
 Tab completes, Up recalls, and Ctrl-C stops the running line.";
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Action {
+pub enum Action {
     Run(String),
     /// A command's Goal, whose value is of no interest.
     Ask(String),
@@ -38,11 +42,26 @@ pub(crate) fn is_known(line: &str) -> bool {
     line.split_whitespace().next().is_some_and(|word| NAMES.contains(&word))
 }
 
-pub(crate) fn starting_with(prefix: &str) -> Vec<String> {
-    NAMES.into_iter().filter(|name| name.starts_with(prefix)).map(String::from).collect()
+/// Whether Enter ends it, or only begins another line.
+pub fn is_whole(text: &str) -> bool {
+    is_command(text) || goal_syntax::is_complete(text)
 }
 
-pub(crate) fn interpret(text: String) -> Action {
+/// The Goal that `typed` ends with, for the kernel to complete. Or else, the length of the unfinished command that
+/// it is, and the commands that it may become.
+pub fn completing(typed: &str) -> Result<&str, (usize, Vec<String>)> {
+    let command = typed.trim_start();
+    match command.split_once(' ') {
+        _ if !is_command(typed) => Ok(typed),
+        Some((_, argument)) => Ok(argument),
+        None => Err((
+            command.len(),
+            NAMES.into_iter().filter(|it| it.starts_with(command)).map(String::from).collect(),
+        )),
+    }
+}
+
+pub fn interpret(text: String) -> Action {
     if !is_command(&text) {
         return match text.trim() {
             "quit" | "exit" => Action::Say("to leave, type :quit or press Ctrl-D".into()),
@@ -57,7 +76,13 @@ pub(crate) fn interpret(text: String) -> Action {
         (":peers", "") => Action::Ask("prelude.show-peers()".into()),
         (":tasks", "") => Action::Ask("prelude.show-tasks()".into()),
         (":net", "") => Action::Ask("prelude.show-net()".into()),
-        (":quit" | ":peers" | ":tasks" | ":net", _) => Action::Say(format!("{name} takes nothing after it")),
+        (":worlds", "") => Action::Ask("prelude.show-worlds()".into()),
+        (":panels", "") => Action::Ask("prelude.show-panels()".into()),
+        (":answer", "") => Action::Ask("prelude.answer(nil)".into()),
+        (":answer", reply) => Action::Ask(format!("prelude.answer({})", quoted(reply))),
+        (":quit" | ":peers" | ":tasks" | ":net" | ":worlds" | ":panels", _) => {
+            Action::Say(format!("{name} takes nothing after it"))
+        }
         (":kill", "all") => Action::Ask("prelude.kill-all()".into()),
         (":kill", task) => match task.parse::<u64>() {
             Ok(task) => Action::Ask(format!(

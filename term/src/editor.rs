@@ -129,15 +129,10 @@ impl Completer for Assistant {
     type Candidate = String;
 
     fn complete(&self, line: &str, pos: usize, _: &Context<'_>) -> rustyline::Result<(usize, Vec<String>)> {
-        let typed = &line[..pos];
-        let mut goal = typed;
-        if command::is_command(typed) {
-            let command = typed.trim_start();
-            match command.split_once(' ') {
-                Some((_, argument)) => goal = argument,
-                None => return Ok((pos - command.len(), command::starting_with(command))),
-            }
-        }
+        let goal = match command::completing(&line[..pos]) {
+            Ok(goal) => goal,
+            Err((typed, commands)) => return Ok((pos - typed, commands)),
+        };
         let Some(mut answer) = self.screen.unbounded(|| self.ask(goal)) else { return Ok((pos, Vec::new())) };
         // A stranger's code can name a slot with any string.
         answer.words.retain(|word| !word.contains(char::is_control));
@@ -147,8 +142,7 @@ impl Completer for Assistant {
 
 impl Validator for Assistant {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        let text = context.input();
-        let whole = command::is_command(text) || goal_syntax::is_complete(text);
+        let whole = command::is_whole(context.input());
         Ok(if whole { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
     }
 }

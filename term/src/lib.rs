@@ -4,7 +4,7 @@
 //! input is a terminal, and plainly where it is not. Neither does anything to the world that a line of
 //! Goal could not.
 
-mod command;
+pub mod command;
 mod console;
 mod editor;
 mod link;

@@ -76,6 +76,8 @@ pub enum Input {
     Window(Request),
     Net(NetEvent),
     Assets(AssetEvent),
+    /// The other worlds within reach, with their head counts.
+    Worlds(Vec<(String, u16)>),
     /// Something that a module wants the user to know.
     Notice(String),
     /// The module has applied this many more closures.

@@ -7,8 +7,10 @@ mod network;
 mod platform;
 
 use std::future::poll_fn;
+use std::net::SocketAddrV4;
 use std::pin::pin;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use orbi_proc::{Input, MAILBOX_SIZE, Mailbox, Net, NetEvent, Outlet, Route};
@@ -18,13 +20,15 @@ use tokio::sync::Notify;
 pub use self::error::BindError;
 use self::network::Network;
 pub use self::network::Scope;
+use crate::beacons::{Beacons, LOBBY};
 use crate::limits::{OUTLET_RETRY, POST_WEIGHT, RESCAN, WRITES_PER_TURN};
-use crate::{Config, Protocol};
+use crate::{Config, Destination, Protocol, Transmit, group_of, port_of};
 
 /// A world's sockets, bound and waiting to be run.
 pub struct Driver {
     config: Config,
     network: Network,
+    lobby: Option<Network>,
     runtime: Runtime,
 }
 
@@ -34,16 +38,24 @@ impl Driver {
         let runtime = Builder::new_current_thread().enable_io().enable_time().build();
         let runtime =
             runtime.map_err(|cause| BindError::System { doing: "start the network".into(), cause })?;
-        let network = {
+        let (network, lobby) = {
             let _context = runtime.enter();
-            Network::open(&config.world, scope)?
+            let group = SocketAddrV4::new(group_of(&config.world), port_of(&config.world));
+            // A world goes on without its beacon.
+            (
+                Network::open(&config.world, group, scope.clone())?,
+                Network::open(&config.world, LOBBY, scope).ok(),
+            )
         };
-        Ok(Self { config, network, runtime })
+        Ok(Self { config, network, lobby, runtime })
     }
 
     /// Serves `mailbox` on this thread until the kernel has ended, and then leaves the world.
     pub fn run(self, mailbox: Mailbox<dyn Net>) {
         let station = Station {
+            beacons: Beacons::new(&self.config.world, self.network.reaches_lan()),
+            lobby: self.lobby,
+            worlds: None,
             protocol: Protocol::new(self.config, Duration::ZERO),
             network: self.network,
             start: Instant::now(),
@@ -59,6 +71,10 @@ impl Driver {
 struct Station {
     protocol: Protocol,
     network: Network,
+    /// The sockets on which worlds announce themselves, and the list that the kernel has yet to get.
+    lobby: Option<Network>,
+    beacons: Beacons,
+    worlds: Option<Vec<(String, u16)>>,
     start: Instant,
     rescan_at: Duration,
     outlet: Outlet,
@@ -93,6 +109,7 @@ impl Station {
                 tokio::select! {
                     biased;
                     () = poll_fn(|context| self.network.poll_ready(context)) => {}
+                    () = poll_fn(|context| self.lobby.as_ref().map_or(Poll::Pending, |it| it.poll_ready(context))) => {}
                     () = posted.notified() => {}
                     () = &mut timer => {}
                 }
@@ -111,9 +128,14 @@ impl Station {
         if mailbox.is_finished() {
             self.protocol.leave(now);
         }
+        let more_beacons = self.lobby.as_mut().is_some_and(|lobby| {
+            lobby.flush();
+            lobby.receive(|_, bytes| self.beacons.hear(now, bytes))
+        });
         if self.rescan_at <= now {
             self.rescan_at = now + RESCAN;
             self.network.rescan();
+            self.tend_lobby(now);
         }
         if let Some(groups) = self.protocol.poll_groups() {
             self.network.listen_to(groups);
@@ -123,7 +145,21 @@ impl Station {
         }
         self.deliver();
         let more_to_write = self.transmit();
-        more_to_read || more_to_write || served > 0
+        more_to_read || more_beacons || more_to_write || served > 0
+    }
+
+    /// It shares the rescan's timer, so that an idle peer wakes no more often for it.
+    fn tend_lobby(&mut self, now: Duration) {
+        let Some(lobby) = &mut self.lobby else { return };
+        lobby.rescan();
+        if let Some(bytes) = self.beacons.announce(now, self.protocol.head_count()) {
+            // Some networks drop multicast.
+            let broadcast = lobby.reaches_lan().then_some(Destination::Broadcast);
+            for to in broadcast.into_iter().chain([Destination::Group(*LOBBY.ip())]) {
+                lobby.send(&Transmit { to, bytes: bytes.clone() });
+            }
+        }
+        self.worlds = self.beacons.poll_worlds(now).or(self.worlds.take());
     }
 
     /// Takes every post at once, so that none waits behind bulk, and holds the kernel back by late
@@ -150,6 +186,9 @@ impl Station {
     fn next_input(&mut self) -> Option<Input> {
         if let Some(notice) = self.network.poll_notice().or_else(|| self.protocol.poll_notice()) {
             return Some(Input::Notice(notice));
+        }
+        if let Some(worlds) = self.worlds.take() {
+            return Some(Input::Worlds(worlds));
         }
         let mut event = self.protocol.poll_event()?;
         if let NetEvent::Report(lines) = &mut event {

@@ -9,7 +9,7 @@ use super::BindError;
 use super::adapter::Adapter;
 use super::platform::{self, Interface};
 use crate::limits::MAX_NOTICES;
-use crate::{Destination, Transmit, group_of, port_of};
+use crate::{Destination, Transmit};
 
 /// How far packets travel. Each takes in loopback, where the peers of one machine meet.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,7 +51,7 @@ pub(super) struct Network {
 }
 
 impl Network {
-    pub(super) fn open(world: &str, mut scope: Scope) -> Result<Self, BindError> {
+    pub(super) fn open(world: &str, group: SocketAddrV4, mut scope: Scope) -> Result<Self, BindError> {
         let system = |doing: &str, cause| BindError::System { doing: doing.into(), cause };
         let interfaces =
             platform::interfaces().map_err(|cause| system("list the network interfaces", cause))?;
@@ -69,7 +69,6 @@ impl Network {
                 Some(_) => {}
             }
         }
-        let group = SocketAddrV4::new(group_of(world), port_of(world));
         let loopback =
             Adapter::open(loopback, Ipv4Addr::LOCALHOST, group).map_err(|cause| match cause.kind() {
                 ErrorKind::AddrInUse => BindError::PortBusy { world: world.into(), port: group.port() },
@@ -121,6 +120,10 @@ impl Network {
                 _ => "no network is up: until one is, only peers on this machine are found".into(),
             });
         }
+    }
+
+    pub(super) fn reaches_lan(&self) -> bool {
+        self.scope != Scope::Loopback
     }
 
     pub(super) fn listen_to(&mut self, groups: BTreeSet<Ipv4Addr>) {

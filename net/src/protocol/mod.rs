@@ -166,6 +166,11 @@ impl Protocol {
         self.events.pop_notice()
     }
 
+    /// The members, with this peer.
+    pub(crate) fn head_count(&self) -> usize {
+        self.members.len() + 1
+    }
+
     /// When to call [`Self::handle_timeout`]. `None` only after the goodbye.
     pub fn poll_timeout(&self) -> Option<Duration> {
         let own = match self.phase {
