@@ -11,6 +11,7 @@ mod profile;
 mod register;
 mod signals;
 mod threads;
+mod travel;
 
 use std::io;
 use std::path::{Path, PathBuf};

@@ -87,8 +87,11 @@ pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bo
     })?;
 
     let drawn = orbi_display::run(options, mailboxes.display).map_err(Failure::new);
+    let next_world = drawn.as_ref().ok().cloned().flatten();
     let written = console.finish().or_else(Failure::of_output);
-    Failure::of_all([join(kernel), join(store), join(assets), join(net), drawn, written])
+    Failure::of_all([join(kernel), join(store), join(assets), join(net), drawn.map(drop), written])?;
+    drop(profile);
+    next_world.map_or(Ok(()), |world| crate::travel::visit(&world, flags))
 }
 
 fn uses(kingdoms: &[(Source, PathBuf)], flags: &PeerFlags) -> Vec<Use> {

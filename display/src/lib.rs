@@ -2,7 +2,8 @@
 //!
 //! The kernel's posts fill a `scene`, which `layout` resolves into solids for `render` to draw and for
 //! the pointer to pick. `navigator` ties these to the camera and the user's gestures, and knows of neither
-//! OpenGL nor a clock. `window` and [`Offscreen`] drive it. No drawn frame waits for the kernel.
+//! OpenGL nor a clock. Nor does `overlay`, which draws the panels over it. `window` drives both, and
+//! [`Offscreen`] the navigator alone. No drawn frame waits for the kernel.
 
 mod camera;
 mod drag;
@@ -15,6 +16,7 @@ mod library;
 mod navigator;
 mod offscreen;
 mod outbox;
+mod overlay;
 mod picture;
 mod render;
 mod scene;
@@ -37,9 +39,9 @@ use std::path::PathBuf;
 pub use error::Error;
 use glium::glutin::context::{ContextApi, ContextAttributes, ContextAttributesBuilder, GlProfile, Version};
 use glium::winit::raw_window_handle::RawWindowHandle;
-use navigator::Navigator;
 pub use offscreen::Offscreen;
 use orbi_proc::{Display, Input, Mailbox};
+use overlay::Overlay;
 pub use picture::{Picture, check_screenshot_path};
 use render::{Quality, Renderer};
 
@@ -55,25 +57,27 @@ pub struct Options {
     pub screenshot: Option<PathBuf>,
 }
 
-/// Serves `mailbox` until the kernel has ended. Call it on the process's main thread.
+/// Serves `mailbox` until the kernel has ended. Call it on the process's main thread. Gives the world that
+/// the user has left this one for, if any.
 ///
 /// # Errors
 /// Only a screenshot that could not be drawn or written is an error.
-pub fn run(options: Options, mailbox: Mailbox<dyn Display>) -> Result<(), Error> {
-    let mut navigator = Navigator::default();
-    let window = options.window.then(|| window::run(&options.title, &mut navigator, &mailbox));
+pub fn run(options: Options, mailbox: Mailbox<dyn Display>) -> Result<Option<String>, Error> {
+    let mut overlay = Overlay::default();
+    let window = options.window.then(|| window::run(&options.title, &mut overlay, &mailbox));
     let window = window.transpose().unwrap_or_else(|cause| {
         // Nothing is being drawn, so this may wait, and thus cannot be dropped.
         mailbox.outlet().send(Input::Notice(format!("no window: {cause}. Going on headless.")));
         None
     });
+    let (next_world, navigator) = (overlay.next_world(), &mut overlay.navigator);
     navigator.serve_to_end(&mailbox);
 
-    let Some(path) = options.screenshot else { return Ok(()) };
+    let Some(path) = options.screenshot else { return Ok(next_world) };
     let context = window.as_ref().map_or_else(egl::context, |window| Ok(window.context()))?;
     let mut renderer = Renderer::new(&context, SIZE, Quality::Fine)?;
     renderer.draw(&navigator.last_view(), SIZE)?;
-    renderer.picture().save(&path)
+    renderer.picture().save(&path).map(|()| next_world)
 }
 
 /// The one kind of context that the renderer is written for.

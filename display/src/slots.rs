@@ -169,7 +169,7 @@ fn form(value: &Datum) -> Option<Form> {
     }
 }
 
-fn color(value: &Datum) -> Option<Vec3> {
+pub(crate) fn color(value: &Datum) -> Option<Vec3> {
     let srgb = match value {
         // The parser takes nested expressions too: the bound keeps a stranger from choosing its depth.
         Datum::Text(name) if name.len() <= LONGEST_TEXT => {

@@ -12,6 +12,10 @@ impl Navigator {
         &self.stage.scene
     }
 
+    pub(crate) fn feet(&self) -> DVec3 {
+        self.stage.camera.feet
+    }
+
     pub(crate) fn selection(&self) -> Option<FrameId> {
         self.stage.selection
     }

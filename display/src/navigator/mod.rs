@@ -119,6 +119,11 @@ impl Navigator {
                 break;
             }
         }
+        self.hand_over(mailbox);
+    }
+
+    /// What ends an exchange.
+    pub(crate) fn hand_over(&mut self, mailbox: &Mailbox<dyn Display>) {
         self.collect();
         self.stage.outbox.flush(&mailbox.outlet());
     }
@@ -172,7 +177,7 @@ impl Navigator {
         }
     }
 
-    fn advance(&mut self, now: Duration) {
+    pub(crate) fn advance(&mut self, now: Duration) {
         let elapsed = now.saturating_sub(self.now);
         self.now = now;
         self.walker.advance(now, elapsed, &mut self.stage);

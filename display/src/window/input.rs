@@ -1,14 +1,15 @@
-//! winit's events as the navigator's gestures.
+//! winit's events as the navigator's gestures and the overlay's shortcuts.
 
 use glam::DVec2;
-use glium::winit::event::{KeyEvent, MouseButton, WindowEvent};
-use glium::winit::keyboard::{Key, KeyCode, PhysicalKey};
+use glium::winit::event::{KeyEvent, MouseButton, MouseScrollDelta, WindowEvent};
+use glium::winit::keyboard::{Key, KeyCode, NamedKey, PhysicalKey};
 use glium::winit::window::CursorIcon;
 
-use crate::navigator::{Button, Cursor, Gesture, Modifiers, Step};
+use crate::navigator::{Button, Cursor, Gesture, Modifiers, Step, Tool};
+use crate::overlay::Shortcut;
 
-pub(super) const HINT: &str = "WASD: walk  ·  Shift: run  ·  \
-                               drag: look, or move a thing (Shift: lift, Ctrl: only for you)  ·  click: use";
+/// What a touchpad scrolls for one notch of a wheel.
+const PIXELS_PER_NOTCH: f64 = 50.0;
 
 pub(super) fn gesture(event: &WindowEvent) -> Option<Gesture> {
     Some(match *event {
@@ -38,9 +39,44 @@ pub(super) fn gesture(event: &WindowEvent) -> Option<Gesture> {
             };
             if state.is_pressed() { Gesture::Press(button) } else { Gesture::Release(button) }
         }
+        WindowEvent::MouseWheel { delta, .. } => Gesture::Wheel(match delta {
+            MouseScrollDelta::LineDelta(_, notches) => notches.into(),
+            MouseScrollDelta::PixelDelta(pixels) => pixels.y / PIXELS_PER_NOTCH,
+        }),
         WindowEvent::Focused(false) => Gesture::FocusLost,
         _ => return None,
     })
+}
+
+pub(super) fn shortcut(key: &KeyEvent) -> Option<Shortcut> {
+    Some(match key.logical_key {
+        // The key left of 1, whatever it is labelled.
+        _ if key.physical_key == KeyCode::Backquote => Shortcut::Console,
+        Key::Named(NamedKey::Enter) => Shortcut::Chat,
+        Key::Named(NamedKey::Tab) => Shortcut::People,
+        Key::Named(NamedKey::Escape) => Shortcut::Back,
+        Key::Named(NamedKey::F1) => Shortcut::Help,
+        Key::Named(NamedKey::F2) => Shortcut::Panels,
+        Key::Named(NamedKey::F3) => Shortcut::Worlds,
+        Key::Named(NamedKey::F5) => Shortcut::Tool(Tool::Hand),
+        Key::Named(NamedKey::F6) => Shortcut::Tool(Tool::Move),
+        Key::Named(NamedKey::F7) => Shortcut::Tool(Tool::Turn),
+        Key::Named(NamedKey::F8) => Shortcut::Tool(Tool::Scale),
+        _ => return None,
+    })
+}
+
+pub(super) fn is_fullscreen(key: &KeyEvent) -> bool {
+    key.logical_key == NamedKey::F11
+}
+
+pub(super) fn overlay_icon(cursor: egui::CursorIcon) -> CursorIcon {
+    use egui::CursorIcon::{ResizeEast, ResizeHorizontal, ResizeWest, Text};
+    match cursor {
+        Text => CursorIcon::Text,
+        ResizeHorizontal | ResizeEast | ResizeWest => CursorIcon::EwResize,
+        _ => CursorIcon::Default,
+    }
 }
 
 fn name(key: &Key) -> String {

@@ -1,9 +1,11 @@
 //! The window's event loop. It sleeps until the kernel posts, the user acts or a frame is due.
 
+mod glass;
 mod input;
 mod probe;
 mod surface;
 
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,15 +16,21 @@ use glium::winit::application::ApplicationHandler;
 use glium::winit::event::WindowEvent;
 use glium::winit::event_loop::{ActiveEventLoop, ControlFlow, DeviceEvents, EventLoop};
 use glium::winit::platform::run_on_demand::EventLoopExtRunOnDemand;
-use glium::winit::window::WindowId;
+use glium::winit::window::{CursorIcon, WindowId};
 use orbi_proc::{Display, Input, Mailbox};
 use surface::Surface;
 
 use crate::Error;
-use crate::navigator::{Cursor, Navigator, View};
+use crate::overlay::Overlay;
 
 /// Sixty frames a second at most.
 const FRAME: Duration = Duration::from_micros(16_667);
+
+/// A drop does not say where it fell. The pointer does, once whatever it was dragged from has let go of it.
+const DROP_SETTLES: Duration = Duration::from_millis(150);
+
+/// Files of one drop. Each takes a place in the queue to the kernel.
+const DROPPED_FILES: usize = 16;
 
 /// A window whose loop has ended, kept for its context. The surface must drop before the loop, which
 /// holds the connection to the display.
@@ -37,10 +45,10 @@ impl Closed {
     }
 }
 
-/// Shows `navigator` in a window until the kernel has ended, or says why it cannot (any longer).
+/// Shows `overlay` and its navigator in a window until the kernel has ended, or says why it cannot (any longer).
 pub(crate) fn run(
     title: &str,
-    navigator: &mut Navigator,
+    overlay: &mut Overlay,
     mailbox: &Mailbox<dyn Display>,
 ) -> Result<Closed, String> {
     probe::check()?;
@@ -57,14 +65,15 @@ pub(crate) fn run(
     let start = Instant::now();
     let mut app = App {
         title,
-        navigator,
+        overlay,
         mailbox,
         is_woken,
         surface: None,
         failure: None,
         start,
         next_frame: start,
-        cursor: Cursor::Plain,
+        cursor: CursorIcon::Default,
+        dropped: None,
         is_covered: false,
         is_closed: false,
     };
@@ -78,14 +87,16 @@ pub(crate) fn run(
 
 struct App<'a> {
     title: &'a str,
-    navigator: &'a mut Navigator,
+    overlay: &'a mut Overlay,
     mailbox: &'a Mailbox<dyn Display>,
     is_woken: Arc<AtomicBool>,
     surface: Option<Surface>,
     failure: Option<Error>,
     start: Instant,
     next_frame: Instant,
-    cursor: Cursor,
+    cursor: CursorIcon,
+    /// Files that wait for the pointer, and until when.
+    dropped: Option<(Vec<PathBuf>, Instant)>,
     is_covered: bool,
     is_closed: bool,
 }
@@ -99,7 +110,7 @@ impl App<'_> {
     fn resize(&mut self, size: (u32, u32)) {
         if let Some(surface) = &mut self.surface {
             surface.resize(size);
-            self.navigator.resize(size);
+            self.overlay.navigator.resize(size);
         }
     }
 
@@ -108,15 +119,25 @@ impl App<'_> {
         let now = Instant::now();
         // Counting from the last due time keeps the rate from sagging by each wake-up's delay.
         self.next_frame = (self.next_frame + FRAME).clamp(now + FRAME * 3 / 4, now + FRAME);
-        self.navigator.exchange(self.mailbox, now - self.start);
-        surface.present(&View { caption: Some(input::HINT), ..self.navigator.view() })
+        self.overlay.exchange(self.mailbox, now - self.start);
+        surface.present(self.overlay)
+    }
+
+    fn place_dropped(&mut self, now: Instant) {
+        let Some((paths, _)) = self.dropped.take_if(|dropped| dropped.1 <= now) else { return };
+        let navigator = &mut self.overlay.navigator;
+        if paths.len() > DROPPED_FILES {
+            navigator.tell(Input::Notice(format!("only {DROPPED_FILES} files can be dropped at once")));
+        }
+        let at = navigator.pointed_place().to_array();
+        paths.into_iter().take(DROPPED_FILES).for_each(|path| navigator.tell(Input::Drop { path, at }));
     }
 }
 
 impl ApplicationHandler for App<'_> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         if self.surface.is_none() {
-            match Surface::open(event_loop, self.title) {
+            match Surface::open(event_loop, self.title, self.overlay) {
                 Ok(surface) => {
                     let size = self.surface.insert(surface).window.inner_size();
                     self.resize(size.into());
@@ -131,10 +152,16 @@ impl ApplicationHandler for App<'_> {
     }
 
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        if let Some(surface) = self.surface.as_mut().filter(|_| {
+            !self.is_closed && !matches!(event, WindowEvent::RedrawRequested | WindowEvent::Destroyed)
+        }) && let Some(gesture) = surface.route(&event, self.overlay)
+        {
+            self.overlay.navigator.gesture(gesture, self.start.elapsed());
+        }
         match event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => {
                 self.is_closed = true;
-                self.navigator.tell(Input::Quit);
+                self.overlay.navigator.tell(Input::Quit);
             }
             WindowEvent::Resized(size) => self.resize(size.into()),
             WindowEvent::Occluded(is_covered) => self.is_covered = is_covered,
@@ -143,32 +170,40 @@ impl ApplicationHandler for App<'_> {
                     self.fail(event_loop, failure);
                 }
             }
-            _ => {
-                if let Some(gesture) = input::gesture(&event) {
-                    self.navigator.gesture(gesture, self.start.elapsed());
-                }
+            WindowEvent::DroppedFile(path) => {
+                let (paths, _) = self.dropped.get_or_insert((Vec::new(), Instant::now() + DROP_SETTLES));
+                paths.extend((paths.len() <= DROPPED_FILES).then_some(path));
             }
+            _ => {}
         }
     }
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
         let now = Instant::now();
-        self.navigator.exchange(self.mailbox, now - self.start);
+        self.place_dropped(now);
+        self.overlay.exchange(self.mailbox, now - self.start);
         if self.mailbox.is_finished() {
             return event_loop.exit();
         }
-        let mut wake_at = self.navigator.is_busy().then_some(now + FRAME);
+        let is_busy = self.overlay.navigator.is_busy() || self.dropped.is_some();
+        let mut wake_at = is_busy.then_some(now + FRAME);
         if let Some(surface) = self.surface.as_ref().filter(|_| !self.is_closed) {
-            if self.navigator.needs_view() && surface.has_area() && !self.is_covered {
-                if now < self.next_frame {
-                    wake_at = Some(self.next_frame);
-                } else if surface.window.is_minimized() != Some(true) {
-                    surface.window.request_redraw();
-                }
+            let due = if self.overlay.navigator.needs_view() {
+                Some(now)
+            } else {
+                surface.glass.due(self.overlay, now)
+            };
+            match due.filter(|_| surface.has_area() && !self.is_covered).map(|due| due.max(self.next_frame)) {
+                Some(due) if now < due => wake_at = Some(wake_at.map_or(due, |at| at.min(due))),
+                Some(_) if surface.window.is_minimized() != Some(true) => surface.window.request_redraw(),
+                _ => {}
             }
-            if self.cursor != self.navigator.cursor() {
-                self.cursor = self.navigator.cursor();
-                surface.window.set_cursor(input::icon(self.cursor));
+            let cursor = match surface.glass.has_pointer() {
+                true => input::overlay_icon(surface.glass.cursor),
+                false => input::icon(self.overlay.navigator.cursor()),
+            };
+            if std::mem::replace(&mut self.cursor, cursor) != cursor {
+                surface.window.set_cursor(cursor);
             }
         }
         event_loop.set_control_flow(wake_at.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));

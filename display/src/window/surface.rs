@@ -1,4 +1,4 @@
-//! A window with an OpenGL context and a renderer.
+//! A window with an OpenGL context, a renderer for the world and egui for the overlay.
 
 use std::num::NonZeroU32;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -11,12 +11,15 @@ use glium::glutin::display::GetGlDisplay;
 use glium::glutin::prelude::*;
 use glium::glutin::surface::{SurfaceAttributesBuilder, SwapInterval, WindowSurface};
 use glium::winit::dpi::LogicalSize;
+use glium::winit::event::WindowEvent;
 use glium::winit::event_loop::ActiveEventLoop;
 use glium::winit::raw_window_handle::HasWindowHandle;
 use glium::winit::window::Window;
 use glutin_winit::DisplayBuilder;
 
-use crate::navigator::View;
+use super::glass::Glass;
+use crate::navigator::Gesture;
+use crate::overlay::Overlay;
 use crate::render::{Quality, Renderer};
 use crate::{Error, SIZE, context_attributes};
 
@@ -25,21 +28,27 @@ type Failure = Box<dyn std::error::Error>;
 /// The fields drop in this order: OpenGL's objects must go before the window that they draw on.
 pub(super) struct Surface {
     renderer: Renderer,
+    pub(super) glass: Glass,
     display: glium::Display<WindowSurface>,
     size: (u32, u32),
     pub(super) window: Window,
 }
 
 impl Surface {
-    pub(super) fn open(event_loop: &ActiveEventLoop, title: &str) -> Result<Self, Error> {
+    pub(super) fn open(
+        event_loop: &ActiveEventLoop,
+        title: &str,
+        overlay: &mut Overlay,
+    ) -> Result<Self, Error> {
         let no_gl = |cause: Failure| Error::NoGl(cause.to_string());
         let (window, config) = create_window(event_loop, title).map_err(no_gl)?;
         let display = create_display(&window, &config).map_err(no_gl)?;
         let context = display.get_context();
         let renderer = Renderer::new(context, SIZE, Quality::sustained_by(context))?;
+        let glass = Glass::new(&display, &window, overlay);
         window.set_visible(true);
         ignore_x11_errors();
-        Ok(Self { renderer, display, size: (0, 0), window })
+        Ok(Self { renderer, glass, display, size: (0, 0), window })
     }
 
     pub(super) fn context(&self) -> Rc<Context> {
@@ -55,10 +64,19 @@ impl Surface {
         self.size.0 > 0 && self.size.1 > 0
     }
 
-    pub(super) fn present(&mut self, view: &View) -> Result<(), Error> {
-        self.renderer.draw(view, self.size)?;
-        let frame = glium::Frame::new(self.context(), self.size);
+    /// Gives the gesture, if the event is for the world.
+    pub(super) fn route(&mut self, event: &WindowEvent, overlay: &mut Overlay) -> Option<Gesture> {
+        self.glass.route(event, &self.display, &self.window, overlay)
+    }
+
+    /// The world is drawn anew only if it has changed, so that typing costs little.
+    pub(super) fn present(&mut self, overlay: &mut Overlay) -> Result<(), Error> {
+        if overlay.navigator.needs_view() {
+            self.renderer.draw(&overlay.navigator.view(), self.size)?;
+        }
+        let mut frame = glium::Frame::new(self.context(), self.size);
         self.renderer.copy_to(&frame);
+        self.glass.paint(&mut frame, &self.display, &self.window, overlay);
         self.window.pre_present_notify();
         frame.finish().map_err(|cause| Error::Draw(cause.to_string()))
     }
@@ -75,6 +93,7 @@ fn create_window(event_loop: &ActiveEventLoop, title: &str) -> Result<(Window, C
     let attributes = Window::default_attributes()
         .with_title(title)
         .with_inner_size(LogicalSize::new(SIZE.0, SIZE.1))
+        .with_min_inner_size(LogicalSize::new(320, 240))
         .with_visible(false);
     // The canvas has the depth and the samples; the window only takes a copy of it.
     let template = ConfigTemplateBuilder::new().with_alpha_size(0).with_depth_size(0).with_stencil_size(0);
