@@ -3,6 +3,7 @@
 mod charter;
 mod founding;
 mod library;
+mod reset;
 mod travel;
 
 use std::ops::{Index, IndexMut};
@@ -50,6 +51,9 @@ pub(crate) struct Kingdom {
     /// How many frames of each class its top level has spawned, and whether that has run to its end.
     pub(crate) made: FastMap<Class, u64>,
     pub(crate) is_built: bool,
+    /// That top level, if this peer runs it, and when `reset` last did.
+    main: Option<Code>,
+    last_reset: Option<Time>,
 
     /// Bytes received, and sent.
     pub(crate) traffic: [u64; 2],
@@ -129,6 +133,8 @@ impl Kingdoms {
             values: OrderedMap::default(),
             made: FastMap::default(),
             is_built: false,
+            main: None,
+            last_reset: None,
             traffic: [0; 2],
         });
         self.all.len() as u32 - 1

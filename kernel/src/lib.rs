@@ -3,6 +3,7 @@
 //! It is pure. Time and input go in through [`Core`], closures for the modules come out, and
 //! `orbi-proc` runs it in real time.
 
+mod acting;
 mod assets;
 mod beat;
 mod builtins;

@@ -158,6 +158,7 @@ impl World {
         }
         self.read_loans(vm, tag);
         self.read_solid(vm, tag);
+        self.heed_approach(vm, tag);
         self.follow_mode(vm, tag);
         self.redraw_all(tag);
     }

@@ -137,6 +137,7 @@ impl World {
         self.tell_losses(member);
         self.tell_stock(member);
         self.forget_files_of(member);
+        self.list_people(vm);
     }
 
     pub(crate) fn take_welcome(&mut self, vm: &mut Vm, from: u32, inputs: u64) {
@@ -172,6 +173,7 @@ impl World {
         self.out.notice(format!("{} has left", member.name));
         self.audience -= 1;
         self.note_departure(at);
+        self.list_people(vm);
         self.review_sites(at);
         self.forget_files_of(at);
 

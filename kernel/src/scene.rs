@@ -164,6 +164,7 @@ impl World {
             slots.extend([
                 ("name".into(), Datum::Text(vm.describe(shared.frame))),
                 ("origin".into(), Datum::vector([x, 0.0, z])),
+                ("affords".into(), self.affordances(vm, tag)),
             ]);
         }
         (!slots.is_empty()).then_some((shared.id, slots))
@@ -183,7 +184,11 @@ impl World {
         // The display may be a moment behind.
         let Some(tag) = self.frames.find(target).filter(|&tag| self.frames[tag].is_present()) else { return };
         let Ok(args) = self.unpack(vm, ME, &Datum::List(args)) else { return };
-        let is_walk = self.scene.avatar == Some(tag);
+        let is_walk = self.scene.avatar == Some(tag) && function != "_gesture-event";
+        // A step from before the avatar was moved would undo the move.
+        if is_walk && self.scene.displaced && name == "walk" {
+            return;
+        }
         self.scene.has_walked |= is_walk;
         let run = Run { is_walk, by_hand: true, recurs: function != "_gesture-event", ..self.own_run(HOME) };
         self.call_prelude(vm, run, function, &[self.frames[tag].frame.into(), name.into(), args]);

@@ -22,6 +22,9 @@ pub struct Record {
     pub vanished: Vec<String>,
     /// What the display has been told of assets, with their keys.
     pub assets: Vec<(String, Asset)>,
+    /// The display's cues, of which a lean simulation keeps none, and the avatar that it sees through.
+    pub cues: Vec<(String, Vec<Datum>)>,
+    pub avatar: Option<FrameId>,
     pub(crate) value: Option<String>,
     pub(crate) is_ready: bool,
     pub(crate) keeps_history: bool,
@@ -122,9 +125,13 @@ impl Display for Record {
         }
     }
 
-    fn inhabit(&mut self, _: FrameId) {}
+    fn inhabit(&mut self, avatar: FrameId) {
+        self.avatar = Some(avatar);
+    }
 
-    fn cue(&mut self, _: &str, _: &[Datum]) {}
+    fn cue(&mut self, name: &str, args: &[Datum]) {
+        self.cues.extend(self.keeps_history.then(|| (name.into(), args.into())));
+    }
 
     fn asset(&mut self, key: &str, news: Asset) {
         self.assets.push((key.into(), news));

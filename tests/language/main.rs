@@ -135,6 +135,7 @@ topics!(
     text, values, places, statements, functions, frames, daemons, time, imports, collector, components,
     limits
 );
+topics!(acting);
 topics!(library);
 topics!(panels);
 topics!(rules);

@@ -180,6 +180,9 @@ impl World {
             return;
         }
         self.kingdoms[at].era = era;
+        if !self.kingdoms[at].is_home {
+            self.end_activity(vm, at);
+        }
         for tag in
             self.frames.tags(|it| it.kingdom == at && it.epoch.life < era && (it.is_mine() || it.is_copy()))
         {

@@ -1,12 +1,10 @@
 //! This peer's kingdoms at its start, and the code that comes out of its save.
 
-use goal_lang::{Error, Value, Vm, declared_names};
+use goal_lang::{Error, Vm, declared_names};
 use goal_low::Datum;
 
 use crate::members::ME;
-use crate::run::Run;
 use crate::save::{Needs, Saved, SavedKingdom};
-use crate::schedule::Role;
 use crate::source::{Source, SourceFile};
 use crate::view::Topic;
 use crate::wire::{Unit, kingdom_id};
@@ -36,12 +34,7 @@ impl World {
             let main = compiled
                 .map_err(|errors| errors.iter().map(|error| error.render(color)).collect::<Vec<_>>())?;
             if !self.config.safe {
-                // The same seed at each start gives the top level the same chance.
-                let run = Run { seed: self.kingdoms[kingdom].id.0, ..self.own_run(kingdom) };
-                let id = vm.start_code(main, Value::NIL, &[]).map_err(|error| vec![error.render(color)])?;
-                let ticket = self.tasks.add(vm, id, run, Role::TopLevel);
-                self.tasks.queue(ticket);
-                self.prompt.await_top_level(ticket);
+                self.start_top_level(vm, kingdom, main).map_err(|error| vec![error.render(color)])?;
             }
         }
         // What was built by hand stays, under whatever name its builder comes back.

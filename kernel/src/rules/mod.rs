@@ -171,6 +171,12 @@ impl Rules {
         Ok(self.last_number)
     }
 
+    pub(crate) fn end_those_of(&mut self, kingdom: u32) {
+        let numbers =
+            self.all.iter().filter(|(_, rule)| rule.run.kingdom == kingdom).map(|(&number, _)| number);
+        numbers.collect::<Vec<_>>().into_iter().for_each(|number| _ = self.end(number));
+    }
+
     /// A round skips what it still holds for a rule that has gone.
     fn end(&mut self, number: u64) -> Option<Rule> {
         let rule = self.all.remove(&number)?;

@@ -1,5 +1,6 @@
 //! The promises of `docs/sharing.md`, among three peers.
 
+mod acting;
 mod assets;
 mod bad_input;
 mod code;
@@ -12,6 +13,7 @@ mod members;
 mod modes;
 mod owners;
 mod partitions;
+mod people;
 mod redefinition;
 mod runs;
 mod saving;
