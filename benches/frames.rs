@@ -1,57 +1,104 @@
-//! How long the meadow takes to draw while the kernel runs, and while it is stuck. The real kernel and
+//! How long the meadow takes to draw at each quality, and while the kernel is stuck. The real kernel and
 //! display run in this process, since nothing from outside can stall one thread of a peer.
 
-use std::sync::{Arc, Mutex};
-use std::thread;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use goal_low::PeerId;
-use orbi_display::Offscreen;
+use orbi_display::{Offscreen, Quality};
 use orbi_kernel::{Config, Kernel, Source, SourceFile};
-use orbi_proc::{Core, Input, Mailboxes, Post, Records, Switchboard};
+use orbi_proc::{Closure, Core, Display, Input, Mailboxes, Outlet, Post, Records, Switchboard};
 
 use crate::samples::Samples;
 use crate::table::Table;
 
-const WARM_UP_FRAMES: usize = 30;
+pub(crate) const SIZE: (u32, u32) = (1280, 720);
+
+/// For the kernel to start, and the shaders to be compiled.
+const WARM_UP: Duration = Duration::from_secs(2);
 
 /// The two cases take turns, so that noise falls on both.
 const TURNS: usize = 5;
 const FRAMES_PER_TURN: usize = 30;
 
 pub(crate) fn measure(table: &Table) {
-    let (switchboard, Mailboxes { term, net, display, store, assets }) = Switchboard::new();
-    drop((term, net, store, assets));
-    let outlet = display.outlet();
-    let mut display = Offscreen::new(display, 1280, 720).unwrap_or_else(|error| panic!("{error}"));
-    let gate = Arc::new(Mutex::new(()));
-    let kernel_gate = gate.clone();
-    let kernel =
-        thread::spawn(move || switchboard.run(&mut Gated { kernel: meadow(), gate: kernel_gate }, None));
-
-    let mut draw = |samples: &mut Samples, frames| {
-        for _ in 0..frames {
-            let start = Instant::now();
-            display.frame().unwrap();
-            samples.push(start.elapsed());
+    for quality in Quality::ALL {
+        let mut meadow = Meadow::start(quality);
+        let mut samples = Samples::default();
+        meadow.draw(&mut samples, 2 * FRAMES_PER_TURN);
+        let (figure, rate) = (format!("the meadow at 1280x720, {quality}"), 1e3 / samples.median_ms());
+        if quality == Quality::Brisk {
+            table.row_at_least(&figure, rate, "fps", 40.0);
+        } else {
+            table.row(&figure, rate, "fps", None);
         }
-    };
-    draw(&mut Samples::default(), WARM_UP_FRAMES);
-    let (mut free, mut stalled) = (Samples::default(), Samples::default());
-    for _ in 0..TURNS {
-        draw(&mut free, FRAMES_PER_TURN);
-        let _shut = gate.lock().unwrap();
-        draw(&mut stalled, FRAMES_PER_TURN);
+        meadow.end();
     }
-    drop(display);
-    outlet.send(Input::Quit);
-    kernel.join().unwrap();
+
+    let mut meadow = Meadow::start(Quality::Brisk);
+    println!("{:<11} drawn by {}", table.subject, meadow.display.context().get_opengl_renderer_string());
+    let (mut free, mut stalled) = (Samples::default(), Samples::default());
+    let gate = meadow.gate.clone();
+    for _ in 0..TURNS {
+        meadow.draw(&mut free, FRAMES_PER_TURN);
+        let _shut = gate.lock().unwrap();
+        meadow.draw(&mut stalled, FRAMES_PER_TURN);
+    }
+    meadow.end();
 
     for (label, samples) in [("free", &free), ("stalled", &stalled)] {
-        table.row(&format!("1280x720 with the kernel {label}, median"), samples.median_ms(), "ms", None);
-        table.row(&format!("1280x720 with the kernel {label}, p99"), samples.percentile_ms(99), "ms", None);
+        table.row(&format!("brisk with the kernel {label}, median"), samples.median_ms(), "ms", None);
+        table.row(&format!("brisk with the kernel {label}, p99"), samples.percentile_ms(99), "ms", None);
     }
     table.row("stalled over free, medians", stalled.median_ms() / free.median_ms(), "x", Some(1.1));
+}
+
+/// What is to go to the display with the kernel's next post. The kernel stands still while it is held.
+type Gate = Arc<Mutex<Vec<Closure<dyn Display>>>>;
+
+pub(crate) struct Meadow {
+    pub(crate) display: Offscreen,
+    gate: Gate,
+    outlet: Outlet,
+    kernel: JoinHandle<()>,
+}
+
+impl Meadow {
+    pub(crate) fn start(quality: Quality) -> Self {
+        let (switchboard, Mailboxes { display, .. }) = Switchboard::new();
+        let outlet = display.outlet();
+        let display =
+            Offscreen::with_quality(display, SIZE, quality).unwrap_or_else(|error| panic!("{error}"));
+        let gate = Gate::default();
+        let kernel_gate = gate.clone();
+        let kernel =
+            thread::spawn(move || switchboard.run(&mut Gated { kernel: meadow(), gate: kernel_gate }, None));
+        let (mut meadow, start) = (Self { display, gate, outlet, kernel }, Instant::now());
+        while start.elapsed() < WARM_UP {
+            meadow.display.frame().unwrap();
+        }
+        meadow.draw(&mut Samples::default(), 3);
+        meadow
+    }
+
+    pub(crate) fn draw(&mut self, samples: &mut Samples, frames: usize) {
+        for _ in 0..frames {
+            let start = Instant::now();
+            self.display.frame().unwrap();
+            samples.push(start.elapsed());
+        }
+    }
+
+    pub(crate) fn extras(&self) -> MutexGuard<'_, Vec<Closure<dyn Display>>> {
+        self.gate.lock().unwrap()
+    }
+
+    pub(crate) fn end(self) {
+        drop(self.display);
+        self.outlet.send(Input::Quit);
+        self.kernel.join().unwrap();
+    }
 }
 
 fn meadow() -> Kernel {
@@ -75,10 +122,9 @@ fn meadow() -> Kernel {
     kernel.unwrap_or_else(|error| panic!("{error:?}"))
 }
 
-/// A kernel that stands still while another thread holds its gate.
 struct Gated {
     kernel: Kernel,
-    gate: Arc<Mutex<()>>,
+    gate: Gate,
 }
 
 impl Core for Gated {
@@ -92,7 +138,13 @@ impl Core for Gated {
     }
 
     fn poll_post(&mut self) -> Option<Post> {
-        self.kernel.poll_post()
+        let post = self.kernel.poll_post()?;
+        let Post::Display(post) = post else { return Some(post) };
+        let extras = std::mem::take(&mut *self.gate.lock().unwrap());
+        Some(Post::Display(Box::new(move |display| {
+            post(display);
+            extras.into_iter().for_each(|extra| extra(display));
+        })))
     }
 
     fn wants_net_input(&self) -> bool {

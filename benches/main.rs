@@ -9,6 +9,8 @@ mod support;
 #[path = "../tests/program/hosts.rs"]
 mod hosts;
 
+mod arrival;
+mod boxes;
 mod broadcast;
 mod failover;
 mod fanout;
@@ -45,6 +47,8 @@ const SUBJECTS: &[Subject] = &[
     ("broadcast", broadcast::measure),
     ("terminal", terminal::measure),
     ("frames", frames::measure),
+    ("boxes", boxes::measure),
+    ("arrival", arrival::measure),
     ("start", footprint::measure_start),
     ("idle", footprint::measure_idle),
     ("lua", lua::measure),

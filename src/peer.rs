@@ -39,6 +39,7 @@ pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bo
         title: format!("orbi: {} in {}", config.name, config.world),
         window: !flags.headless,
         screenshot: flags.screenshot.clone(),
+        quality: flags.quality,
     };
 
     let cache = Cache::new(&profile.assets_folder(), &orbi_store::file_name(&flags.world));

@@ -11,15 +11,17 @@ use glium::debug::DebugCallbackBehavior;
 use glium::glutin::api::egl::context::PossiblyCurrentContext;
 use glium::glutin::api::egl::device::Device;
 use glium::glutin::api::egl::display::Display;
-use glium::glutin::config::{ConfigSurfaceTypes, ConfigTemplateBuilder};
+use glium::glutin::config::{Api, ConfigSurfaceTypes, ConfigTemplateBuilder};
 use glium::glutin::prelude::*;
 
 use crate::{Error, context_attributes};
 
-/// A context on the first device that gives one.
+/// A context on the first device that gives one. Graphics cards come before software.
 pub(crate) fn context() -> Result<Rc<Context>, Error> {
     let devices = Device::query_devices().map_err(|cause| Error::NoGl(format!("no EGL: {cause}")))?;
     let mut failure = "EGL has no device".to_owned();
+    let mut devices: Vec<_> = devices.collect();
+    devices.sort_by_key(|device| device.extensions().contains("EGL_MESA_device_software"));
     for device in devices {
         match open(&device) {
             Ok(context) => return Ok(context),
@@ -32,7 +34,8 @@ pub(crate) fn context() -> Result<Rc<Context>, Error> {
 fn open(device: &Device) -> Result<Rc<Context>, Box<dyn std::error::Error>> {
     // SAFETY: no native display is passed, so there is none to outlive.
     let display = unsafe { Display::with_device(device, None) }?;
-    let template = ConfigTemplateBuilder::new().with_surface_type(ConfigSurfaceTypes::empty()).build();
+    let template = ConfigTemplateBuilder::new().with_surface_type(ConfigSurfaceTypes::empty());
+    let template = template.with_api(Api::OPENGL).build();
     // SAFETY: the template names no native window.
     let config = unsafe { display.find_configs(template) }?.next().ok_or("no configuration")?;
     // SAFETY: nor do the attributes.

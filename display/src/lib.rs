@@ -43,7 +43,8 @@ pub use offscreen::Offscreen;
 use orbi_proc::{Display, Input, Mailbox};
 use overlay::Overlay;
 pub use picture::{Picture, check_screenshot_path};
-use render::{Quality, Renderer};
+pub use render::Quality;
+use render::Renderer;
 
 /// The size of a screenshot, and of a new window.
 const SIZE: (u32, u32) = (1280, 720);
@@ -55,6 +56,8 @@ pub struct Options {
     pub window: bool,
     /// Where to write a PNG of the user's last view.
     pub screenshot: Option<PathBuf>,
+    /// With none, the window's follows what the machine keeps up, and a screenshot's is the best.
+    pub quality: Option<Quality>,
 }
 
 /// Serves `mailbox` until the kernel has ended. Call it on the process's main thread. Gives the world that
@@ -64,7 +67,7 @@ pub struct Options {
 /// Only a screenshot that could not be drawn or written is an error.
 pub fn run(options: Options, mailbox: Mailbox<dyn Display>) -> Result<Option<String>, Error> {
     let mut overlay = Overlay::default();
-    let window = options.window.then(|| window::run(&options.title, &mut overlay, &mailbox));
+    let window = options.window.then(|| window::run(&options, &mut overlay, &mailbox));
     let window = window.transpose().unwrap_or_else(|cause| {
         // Nothing is being drawn, so this may wait, and thus cannot be dropped.
         mailbox.outlet().send(Input::Notice(format!("no window: {cause}. Going on headless.")));
@@ -75,8 +78,8 @@ pub fn run(options: Options, mailbox: Mailbox<dyn Display>) -> Result<Option<Str
 
     let Some(path) = options.screenshot else { return Ok(next_world) };
     let context = window.as_ref().map_or_else(egl::context, |window| Ok(window.context()))?;
-    let mut renderer = Renderer::new(&context, SIZE, Quality::Fine)?;
-    renderer.draw(&navigator.last_view(), SIZE)?;
+    let mut renderer = Renderer::new(&context, SIZE, options.quality.or(Some(Quality::Fine)))?;
+    renderer.draw_whole(&navigator.last_view(), SIZE)?;
     renderer.picture().save(&path).map(|()| next_world)
 }
 

@@ -71,7 +71,6 @@ pub(crate) struct View<'a> {
     pub(crate) selection: Option<FrameId>,
     /// Drawn over all else and unlit, as gizmos are.
     pub(crate) overlay: &'a [Solid],
-    pub(crate) caption: Option<&'a str>,
 }
 
 /// What the pointer and the walker act on.
@@ -219,14 +218,7 @@ impl Navigator {
         self.pointer.hover(&self.stage);
         let (camera, highlight) = (self.stage.camera, self.pointer.highlight());
         self.viewed = Some((camera, highlight));
-        View {
-            layout: &self.stage.layout,
-            camera,
-            highlight,
-            selection: self.stage.selection,
-            overlay: &[],
-            caption: None,
-        }
+        View { layout: &self.stage.layout, camera, highlight, selection: self.stage.selection, overlay: &[] }
     }
 
     /// The view with all motion at its end and no trace of the pointer.

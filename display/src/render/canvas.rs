@@ -10,6 +10,7 @@ use glium::uniforms::{MagnifySamplerFilter, MinifySamplerFilter, SamplerWrapFunc
 use glium::vertex::EmptyVertexAttributes;
 use glium::{DrawParameters, Program, Surface, VertexBuffer, uniform};
 
+use super::quality::{Edges, Settings};
 use super::tiles::Strip;
 use super::{Quality, Result};
 use crate::Picture;
@@ -25,42 +26,54 @@ const SAMPLES: u32 = 4;
 /// The picture before its edges are made smooth.
 enum Draft {
     Multisampled(RenderBuffer),
-    /// Multisampling halves a software renderer's frame rate, so there a filter does the work.
     Rough(Texture2d),
+    /// They stay as they are, so it is the image itself.
+    Final,
 }
 
 pub(super) struct Canvas {
     context: Rc<Context>,
+    /// As it is shown. The image may be smaller.
+    size: (u32, u32),
+    quality: Quality,
     draft: Draft,
     depth: DepthRenderBuffer,
     image: Texture2d,
 }
 
 impl Canvas {
-    pub(super) fn new(context: &Rc<Context>, (width, height): (u32, u32), quality: Quality) -> Result<Self> {
+    pub(super) fn new(context: &Rc<Context>, size: (u32, u32), quality: Quality) -> Result<Self> {
+        let Settings { shrink, edges, .. } = quality.settings();
+        let (width, height) = (size.0.div_ceil(shrink), size.1.div_ceil(shrink));
         let texture = || Texture2d::empty_with_format(context, COLOR, MipmapsOption::NoMipmap, width, height);
-        let (draft, depth) = match quality {
-            Quality::Brisk => {
-                (Draft::Rough(texture()?), DepthRenderBuffer::new(context, DEPTH, width, height)?)
-            }
-            Quality::Fine => (
+        let depth = || DepthRenderBuffer::new(context, DEPTH, width, height);
+        let (draft, depth) = match edges {
+            Edges::Stepped => (Draft::Final, depth()?),
+            Edges::Filtered => (Draft::Rough(texture()?), depth()?),
+            Edges::Multisampled => (
                 Draft::Multisampled(RenderBuffer::new_multisample(context, COLOR, width, height, SAMPLES)?),
                 DepthRenderBuffer::new_multisample(context, DEPTH, width, height, SAMPLES)?,
             ),
         };
-        Ok(Self { context: context.clone(), draft, depth, image: texture()? })
+        let image = texture()?;
+        image.as_surface().clear_color(0.0, 0.0, 0.0, 1.0);
+        Ok(Self { context: context.clone(), size, quality, draft, depth, image })
     }
 
     pub(super) fn size(&self) -> (u32, u32) {
-        self.image.dimensions()
+        self.size
+    }
+
+    pub(super) fn quality(&self) -> Quality {
+        self.quality
     }
 
     pub(super) fn draft(&self) -> Result<SimpleFrameBuffer<'_>> {
+        let (context, depth) = (&self.context, &self.depth);
         Ok(match &self.draft {
-            Draft::Multisampled(color) => {
-                SimpleFrameBuffer::with_depth_buffer(&self.context, color, &self.depth)?
-            }
-            Draft::Rough(color) => SimpleFrameBuffer::with_depth_buffer(&self.context, color, &self.depth)?,
+            Draft::Multisampled(color) => SimpleFrameBuffer::with_depth_buffer(context, color, depth)?,
+            Draft::Rough(color) => SimpleFrameBuffer::with_depth_buffer(context, color, depth)?,
+            Draft::Final => SimpleFrameBuffer::with_depth_buffer(context, &self.image, depth)?,
         })
     }
 
@@ -73,6 +86,7 @@ impl Canvas {
         overlay: impl FnOnce(&mut SimpleFrameBuffer) -> Result<()>,
     ) -> Result<()> {
         match &self.draft {
+            Draft::Final => overlay(&mut self.draft()?),
             Draft::Multisampled(_) => {
                 let mut draft = self.draft()?;
                 overlay(&mut draft)?;
@@ -85,8 +99,12 @@ impl Canvas {
                 rough.as_surface().fill(&image, MagnifySamplerFilter::Nearest);
                 let edges = edges();
                 if !edges.is_empty() {
-                    let rough = rough.sampled().minify_filter(MinifySamplerFilter::Linear);
-                    let uniforms = uniform! { rough: rough.wrap_function(SamplerWrapFunction::Clamp) };
+                    let rough = rough.sampled().minify_filter(MinifySamplerFilter::Nearest);
+                    let rough = rough.magnify_filter(MagnifySamplerFilter::Nearest);
+                    let uniforms = uniform! {
+                        rough: rough.wrap_function(SamplerWrapFunction::Clamp),
+                        size: [self.image.width() as f32, self.image.height() as f32],
+                    };
                     let strips = VertexBuffer::new(&self.context, &edges)?;
                     let corners = (
                         EmptyVertexAttributes { len: 4 },
@@ -106,8 +124,16 @@ impl Canvas {
 
     pub(super) fn picture(&self) -> Picture {
         let image: RawImage2d<u8> = self.image.read();
-        let rows = image.data.chunks(image.width as usize * 4).rev();
-        let pixels = rows.flat_map(|row| row.chunks(4)).map(|rgba| [rgba[0], rgba[1], rgba[2]]).collect();
-        Picture { width: image.width, height: image.height, pixels }
+        let (width, height) = self.size;
+        let pixel = |x: u32, y: u32| {
+            let row = image.height - 1 - y * image.height / height;
+            let at = 4 * (row * image.width + x * image.width / width) as usize;
+            [image.data[at], image.data[at + 1], image.data[at + 2]]
+        };
+        Picture {
+            width,
+            height,
+            pixels: (0..width * height).map(|at| pixel(at % width, at / width)).collect(),
+        }
     }
 }

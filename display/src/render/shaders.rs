@@ -1,57 +1,127 @@
-//! Builds the programs of `glsl/`.
+//! Builds the programs of `glsl/`, each when it is first needed. A file holds both stages of a program.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use glium::Program;
 use glium::backend::Context;
 
-use super::{Quality, Result, lamps, shadows};
+use super::{Quality, Result, air, shadows, skins};
 
-const COMMON: &str = include_str!("glsl/common.glsl");
-const SOLID: &str = include_str!("glsl/solid.vert");
-const BACKDROP: &str = include_str!("glsl/backdrop.vert");
+/// How a solid's pixels get their colour.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Lighting {
+    Pixels,
+    Facets,
+    Unlit,
+    /// They get none.
+    Shadow,
+}
 
-/// The programs that light falls on.
-pub(super) struct Surfaces {
-    pub(super) solid: Program,
-    pub(super) ground: Program,
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Shader {
+    Solid { lighting: Lighting, is_textured: bool, is_skinned: bool, is_cut: bool },
+    Ground,
+    Sky,
+    Spark,
+    Smooth,
+    Tag,
+}
+
+impl Shader {
+    /// Its text, and the names that choose among that.
+    fn source(self) -> (&'static str, Vec<&'static str>) {
+        match self {
+            Self::Solid { lighting, is_textured, is_skinned, is_cut } => {
+                let lighting = ["PIXELS", "FACETS", "UNLIT", "SHADOW"][lighting as usize];
+                let names =
+                    [(lighting, true), ("TEXTURED", is_textured), ("SKINNED", is_skinned), ("CUT", is_cut)];
+                (include_str!("glsl/solid.glsl"), names.iter().filter(|it| it.1).map(|it| it.0).collect())
+            }
+            Self::Ground => (include_str!("glsl/backdrop.glsl"), vec![]),
+            Self::Sky => (include_str!("glsl/backdrop.glsl"), vec!["SKY"]),
+            Self::Spark => (include_str!("glsl/spark.glsl"), vec![]),
+            Self::Smooth => (include_str!("glsl/smooth.glsl"), vec![]),
+            Self::Tag => (include_str!("glsl/tag.glsl"), vec![]),
+        }
+    }
+
+    /// True if its pixels read the air.
+    fn is_aired(self) -> bool {
+        matches!(self, Self::Solid { lighting: Lighting::Pixels, .. } | Self::Ground | Self::Sky)
+    }
+
+    fn is_lamplit(self) -> bool {
+        use Lighting::{Facets, Pixels};
+        matches!(self, Self::Solid { lighting: Pixels | Facets, .. } | Self::Ground | Self::Spark)
+    }
 }
 
 pub(super) struct Shaders {
-    /// Without point lights, and with them: a scene that has none does not pay for them.
-    pub(super) sunlit: Surfaces,
-    pub(super) lamplit: Surfaces,
-    pub(super) sky: Program,
-    pub(super) shadow: Program,
-    pub(super) tag: Program,
-    pub(super) smooth: Program,
+    context: Rc<Context>,
+    is_software: bool,
+    /// By quality and count of lamps too. There are a few hundred at most, and a world uses a dozen.
+    programs: RefCell<HashMap<(Shader, Quality, usize), Rc<Program>>>,
 }
 
 impl Shaders {
-    pub(super) fn new(context: &Rc<Context>, quality: Quality) -> Result<Self> {
-        let constants = [
-            ("MAX_LIGHTS", lamps::MOST.to_string()),
-            ("SHADOW_TEXELS", format!("{}.0", quality.shadow_texels())),
-            ("SHADOW_DEPTH", format!("{:?}", shadows::DEPTH)),
-            ("FINE", u8::from(quality == Quality::Fine).to_string()),
-        ];
-        let constants = constants.map(|(name, value)| format!("#define {name} {value}\n")).concat();
-        let link = |options: &str, vertex: &str, fragment: &str| -> Result<Program> {
-            let head = format!("#version 330 core\n{constants}{options}\n");
-            let (vertex, fragment) = ([&head, vertex].concat(), [&head, COMMON, fragment].concat());
-            Ok(Program::from_source(context, &vertex, &fragment, None)?)
-        };
-        let surfaces = |options| -> Result<Surfaces> {
-            let solid = link(options, SOLID, include_str!("glsl/solid.frag"))?;
-            Ok(Surfaces { solid, ground: link(options, BACKDROP, include_str!("glsl/ground.frag"))? })
-        };
-        Ok(Self {
-            sunlit: surfaces("")?,
-            lamplit: surfaces("#define LAMPS")?,
-            sky: link("", BACKDROP, include_str!("glsl/sky.frag"))?,
-            shadow: link("", SOLID, "void main() {}")?,
-            tag: link("", include_str!("glsl/tag.vert"), include_str!("glsl/tag.frag"))?,
-            smooth: link("", include_str!("glsl/smooth.vert"), include_str!("glsl/smooth.frag"))?,
-        })
+    pub(super) fn new(context: &Rc<Context>, is_software: bool) -> Self {
+        Self { context: context.clone(), is_software, programs: RefCell::default() }
+    }
+
+    pub(super) fn get(&self, shader: Shader, quality: Quality, lamps: usize) -> Result<Rc<Program>> {
+        let key = (shader, quality, if shader.is_lamplit() { lamps } else { 0 });
+        if let Some(program) = self.programs.borrow().get(&key) {
+            return Ok(program.clone());
+        }
+        let [vertex, fragment] = sources(key, self.is_software);
+        let program = Rc::new(Program::from_source(&self.context, &vertex, &fragment, None)?);
+        self.programs.borrow_mut().insert(key, program.clone());
+        Ok(program)
+    }
+}
+
+fn sources((shader, quality, lamps): (Shader, Quality, usize), is_software: bool) -> [String; 2] {
+    let (settings, (body, names)) = (quality.settings(), shader.source());
+    // Fine is left as a graphics card gets it, so that every screenshot tries that form.
+    let relays = is_software && quality != Quality::Fine && shader.is_aired();
+    let constants = [
+        ("AIR", (air::ROWS + 2 * lamps).to_string()),
+        ("LAMPS", lamps.to_string()),
+        ("RELAY", u8::from(relays).to_string()),
+        ("DETAIL", settings.detail.to_string()),
+        ("SHADOW_TAPS", settings.shadow_taps.to_string()),
+        ("SHADOW_BLUR", format!("{:?}", settings.shadow_blur)),
+        ("SHADOW_TEXELS", format!("{}.0", settings.shadow_texels)),
+        ("SHADOW_DEPTH", format!("{:?}", shadows::DEPTH)),
+        ("SKIN_TEXELS", skins::WIDTH.to_string()),
+    ];
+    let constants = constants.into_iter().chain(names.into_iter().map(|name| (name, "1".into())));
+    let constants: String = constants.map(|(name, value)| format!("#define {name} {value}\n")).collect();
+    let common = include_str!("glsl/common.glsl");
+    ["#define VERTEX\n#define VARYING out", "#define VARYING in"]
+        .map(|stage| format!("#version 330 core\n{stage}\n{constants}{common}{body}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Programs are built on demand, so a fault in a rare one would otherwise wait for a user.
+    #[test]
+    fn every_kind_of_program_builds_with_the_most_lamps() {
+        let context = crate::egl::context().unwrap();
+        let solid =
+            |lighting, all| Shader::Solid { lighting, is_textured: all, is_skinned: all, is_cut: all };
+        let solids =
+            [Lighting::Pixels, Lighting::Unlit, Lighting::Shadow].map(|lighting| solid(lighting, true));
+        let others = [solid(Lighting::Facets, false), Shader::Ground, Shader::Sky, Shader::Spark];
+        let shaders = Shaders::new(&context, true);
+        for quality in [Quality::Plain, Quality::Brisk, Quality::Fine] {
+            for shader in solids.into_iter().chain(others) {
+                shaders.get(shader, quality, 8).unwrap_or_else(|cause| panic!("{quality}: {cause}"));
+            }
+        }
     }
 }

@@ -1,142 +1,174 @@
-//! Draws many solids in few calls: one for each shape and level of detail.
+//! Draws many solids in few calls: one for those that share a mesh, a texture and a style.
 
-use std::rc::Rc;
+use std::collections::HashMap;
+use std::ptr;
 
-use glam::{DVec3, Mat4, Vec3, Vec4};
-use glium::backend::Context;
-use glium::index::PrimitiveType;
-use glium::uniforms::Uniforms;
-use glium::{DrawParameters, IndexBuffer, Program, Surface, VertexBuffer};
+use glam::Vec3;
+use glium::draw_parameters::PolygonOffset;
+use glium::texture::SrgbTexture2d;
+use glium::uniforms::{MinifySamplerFilter, SamplerWrapFunction};
+use glium::{BackfaceCullingMode, Blend, DepthTest, DrawParameters, Rect, Surface, VertexBuffer};
 
-use super::Result;
-use super::mesh::{Mesh, Vertex};
-use crate::navigator::View;
-use crate::shape::Shape;
-
-/// The levels of detail: the sides of a round shape, and the largest radius in pixels at which they
-/// stray from the circle by about half a pixel.
-const DETAILS: [(u32, f32); 5] = [(8, 7.0), (14, 22.0), (20, 45.0), (30, 100.0), (48, f32::INFINITY)];
+use super::lens::Sight;
+use super::painter::{Painter, opaque};
+use super::placed::{Form, Instance, Placed, Style};
+use super::shaders::{Lighting, Shader};
+use super::store::Buffers;
+use super::{Quality, Result};
 
 /// What is smaller than this radius, in pixels, is not drawn.
 const SPECK: f32 = 0.2;
 
 #[derive(Clone, Copy)]
-struct Instance {
-    x_axis: [f32; 3],
-    y_axis: [f32; 3],
-    z_axis: [f32; 3],
-    centre: [f32; 3],
-    paint: [f32; 4],
+pub(super) enum Pass {
+    /// Into a part of the shadows' texture, for a light that lies this way.
+    Shadow(Rect, Vec3),
+    Opaque,
+    /// In the order given.
+    Blended,
+    /// In the order given, over all else.
+    Overlay,
 }
 
-glium::implement_vertex!(Vertex, position, normal);
-glium::implement_vertex!(Instance, x_axis, y_axis, z_axis, centre, paint);
-
-/// A solid as seen from the eye. Only now do its numbers become f32, so nothing jitters far out.
-pub(super) struct Placed {
-    shape: Shape,
-    instance: Instance,
-    /// Of a sphere that holds all of it.
-    bound: f32,
-    distance: f32,
-    /// The radius of its widest curve.
-    curve: f32,
+#[derive(Clone, Copy)]
+struct Kind<'a> {
+    buffers: &'a Buffers,
+    texture: Option<&'a SrgbTexture2d>,
+    style: Style,
+    lighting: Lighting,
 }
 
-impl Placed {
-    /// Its centre and its three edges.
-    pub(super) fn bounding_box(&self) -> (Vec3, [Vec3; 3]) {
-        let Instance { x_axis, y_axis, z_axis, centre, .. } = self.instance;
-        (centre.into(), [x_axis, y_axis, z_axis].map(Vec3::from))
+impl Kind<'_> {
+    fn key(&self) -> (*const Buffers, *const SrgbTexture2d, Style) {
+        (self.buffers, self.texture.map_or(ptr::null(), ptr::from_ref), self.style)
     }
 }
 
-/// Nearest first, so that less is shaded and then painted over.
-pub(super) fn place(view: &View, eye: DVec3) -> Vec<Placed> {
-    let placed = view.layout.solids.iter().filter_map(|solid| {
-        let crate::layout::Geometry::Basic(shape) = solid.geometry else { return None };
-        let (axes, centre) = (solid.place.matrix3.as_mat3(), (solid.place.translation - eye).as_vec3());
-        let [x_axis, y_axis, z_axis] = axes.to_cols_array_2d();
-        let is_lit = view.highlight.is_some() && solid.handle == view.highlight;
-        let paint = solid.color.with_w(is_lit.into()).into();
-        let [x, y, z] = [axes.x_axis, axes.y_axis, axes.z_axis].map(|axis| axis.length() / 2.0);
-        let curve = match shape {
-            Shape::Box => 0.0,
-            Shape::Sphere => x.max(y).max(z),
-            Shape::Cylinder | Shape::Cone => x.max(z),
+impl Painter<'_> {
+    /// Draws those of `solids` that are in `sight`.
+    pub(super) fn solids<'s>(
+        &'s self,
+        target: &mut impl Surface,
+        solids: impl IntoIterator<Item = &'s Placed>,
+        sight: &Sight,
+        pass: Pass,
+    ) -> Result<()> {
+        let keeps_order = matches!(pass, Pass::Blended | Pass::Overlay);
+        let mut batches: Vec<(Kind, Vec<Instance>)> = Vec::new();
+        let (mut places, mut place) = (HashMap::new(), 0);
+        for solid in solids {
+            let scale = sight.scale_at(solid.centre);
+            if solid.radius * scale < SPECK || !sight.holds(solid.centre, solid.radius) {
+                continue;
+            }
+            let (kind, instance) = self.choose(solid, scale, pass);
+            if batches.get(place).is_none_or(|(last, _)| last.key() != kind.key()) {
+                place = if keeps_order {
+                    batches.len()
+                } else {
+                    *places.entry(kind.key()).or_insert(batches.len())
+                };
+                if place == batches.len() {
+                    batches.push((kind, Vec::new()));
+                }
+            }
+            batches[place].1.push(instance);
+        }
+        batches.iter().try_for_each(|(kind, instances)| self.batch(target, kind, instances, sight, pass))
+    }
+
+    /// The cheapest way to draw it well at `scale` pixels to a metre.
+    fn choose<'s>(&'s self, solid: &'s Placed, scale: f32, pass: Pass) -> (Kind<'s>, Instance) {
+        let (mut texture, style) = (solid.texture.as_deref(), solid.style);
+        let (lighting, corner_towards) = match pass {
+            Pass::Shadow(_, to_light) => {
+                texture = texture.filter(|_| style.is_cut);
+                (Lighting::Shadow, solid.is_plain_box().then_some(to_light))
+            }
+            Pass::Opaque if solid.is_plain_box() && solid.radius < self.settings.facets * solid.distance => {
+                (Lighting::Facets, Some(-solid.centre))
+            }
+            Pass::Opaque | Pass::Blended => (Lighting::Pixels, None),
+            Pass::Overlay => (Lighting::Unlit, None),
         };
-        let instance = Instance { x_axis, y_axis, z_axis, centre: centre.into(), paint };
-        Some(Placed { shape, instance, bound: x + y + z, distance: centre.length(), curve })
-    });
-    let mut placed: Vec<_> = placed.filter(|placed| (placed.bound + placed.distance).is_finite()).collect();
-    placed.sort_by(|a, b| a.distance.total_cmp(&b.distance));
-    placed
-}
-
-/// One way of looking at the solids: the eye's, or the sun's.
-pub(super) struct Pass<'a> {
-    pub(super) to_clip: Mat4,
-    /// Pixels to a metre, where clip space's W is 1.
-    pub(super) sharpness: f32,
-    pub(super) program: &'a Program,
-    pub(super) parameters: DrawParameters<'a>,
-}
-
-struct Model {
-    vertices: VertexBuffer<Vertex>,
-    indices: IndexBuffer<u32>,
-}
-
-pub(super) struct Solids {
-    context: Rc<Context>,
-    /// By shape, then by detail.
-    models: Vec<Model>,
-}
-
-impl Solids {
-    pub(super) fn new(context: &Rc<Context>) -> Result<Self> {
-        let meshes =
-            Shape::ALL.into_iter().flat_map(|shape| DETAILS.map(|(sides, _)| Mesh::new(shape, sides)));
-        let models = meshes.map(|mesh| {
-            let vertices = VertexBuffer::new(context, &mesh.vertices)?;
-            Ok(Model {
-                vertices,
-                indices: IndexBuffer::new(context, PrimitiveType::TrianglesList, &mesh.indices)?,
-            })
-        });
-        Ok(Self { context: context.clone(), models: models.collect::<Result<_>>()? })
+        let (buffers, instance) = match (corner_towards, &solid.form) {
+            (Some(way), _) => (&*self.shapes.corner, solid.instance.turned_to(way)),
+            (None, Form::Mesh(buffers)) => (&**buffers, solid.instance),
+            (None, Form::Basic(shape, curve)) => {
+                (self.shapes.get(*shape, curve * scale * self.settings.roundness), solid.instance)
+            }
+        };
+        let mut kind = Kind { buffers, texture, style, lighting };
+        // A mesh may be open, and its back keeps off the sun as well as its front.
+        kind.style.is_two_sided |= lighting == Lighting::Shadow && matches!(solid.form, Form::Mesh(_));
+        (kind, instance)
     }
 
-    pub(super) fn draw(
+    fn batch(
         &self,
         target: &mut impl Surface,
-        solids: &[Placed],
-        pass: &Pass,
-        uniforms: &impl Uniforms,
+        kind: &Kind,
+        instances: &[Instance],
+        sight: &Sight,
+        pass: Pass,
     ) -> Result<()> {
-        let [x, y, w] = [0, 1, 3].map(|row| pass.to_clip.row(row));
-        let sides = [w + x, w - x, w + y, w - y].map(|side| side / side.truncate().length());
-        let mut batches = vec![Vec::new(); self.models.len()];
-        for solid in solids {
-            let centre = Vec4::from((Vec3::from(solid.instance.centre), 1.0));
-            let pixels = pass.sharpness / w.dot(centre).max(1e-3);
-            if solid.bound * pixels > SPECK && sides.iter().all(|side| side.dot(centre) > -solid.bound) {
-                let detail =
-                    DETAILS.iter().take_while(|(_, largest)| solid.curve * pixels > *largest).count();
-                batches[solid.shape as usize * DETAILS.len() + detail].push(solid.instance);
+        let Kind { buffers, texture, style: Style { is_skinned, is_cut, .. }, lighting } = *kind;
+        let program =
+            self.program(Shader::Solid { lighting, is_textured: texture.is_some(), is_skinned, is_cut })?;
+        let mut uniforms = glium::dynamic_uniform! {};
+        let to_clip = sight.to_clip.to_cols_array_2d();
+        let image = texture.map(|texture| {
+            let image = texture.sampled().wrap_function(SamplerWrapFunction::Repeat);
+            match self.quality {
+                Quality::Fair | Quality::Fine => image.anisotropy(self.anisotropy),
+                _ => image.minify_filter(MinifySamplerFilter::LinearMipmapNearest),
             }
+        });
+        let skins = self.skins.map(|skins| skins.sampled().minify_filter(MinifySamplerFilter::Nearest));
+        let shadow_map = self.shadows.sampler();
+        uniforms.add("to_clip", &to_clip);
+        if let Some(image) = &image {
+            uniforms.add("image", image);
         }
-        for (model, batch) in self.models.iter().zip(&batches).filter(|(_, batch)| !batch.is_empty()) {
-            let instances = VertexBuffer::new(&self.context, batch)?;
-            let instances = instances.per_instance().map_err(|_| "no instancing")?;
-            target.draw(
-                (&model.vertices, instances),
-                &model.indices,
-                pass.program,
-                uniforms,
-                &pass.parameters,
-            )?;
+        if let Some(skins) = &skins {
+            uniforms.add("skins", skins);
         }
-        Ok(())
+        if lighting != Lighting::Shadow {
+            uniforms.add("shadow_map", &shadow_map);
+        }
+        let instances = VertexBuffer::new(self.context, instances)?;
+        let vertices = (&buffers.vertices, instances.per_instance().map_err(|_| "no instancing")?);
+        Ok(target.draw(
+            vertices,
+            &buffers.indices,
+            &program,
+            &self.in_air(uniforms),
+            &parameters(kind.style, pass),
+        )?)
     }
+}
+
+fn parameters(style: Style, pass: Pass) -> DrawParameters<'static> {
+    let mut parameters = opaque();
+    parameters.backface_culling = match (style.is_two_sided, style.is_mirrored) {
+        (true, _) => BackfaceCullingMode::CullingDisabled,
+        (false, true) => BackfaceCullingMode::CullCounterClockwise,
+        (false, false) => BackfaceCullingMode::CullClockwise,
+    };
+    match pass {
+        Pass::Shadow(part, _) => {
+            parameters.viewport = Some(part);
+            parameters.polygon_offset =
+                PolygonOffset { factor: 1.0, units: 2.0, fill: true, ..PolygonOffset::default() };
+        }
+        Pass::Opaque => {}
+        // Modellers' tools mark as blended whatever has a texture with some holes. Most of such a mesh is
+        // solid, and must hide its own far side.
+        Pass::Blended => (parameters.blend, parameters.depth.write) = (Blend::alpha_blending(), style.is_cut),
+        Pass::Overlay => {
+            parameters.blend = Blend::alpha_blending();
+            (parameters.depth.test, parameters.depth.write) = (DepthTest::Overwrite, false);
+        }
+    }
+    parameters
 }

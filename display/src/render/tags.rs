@@ -1,4 +1,4 @@
-//! Lines of text on dark plates: the name tags and the caption.
+//! Lines of text on dark plates: the name tags.
 
 use std::collections::HashMap;
 use std::mem;
@@ -11,12 +11,10 @@ use glium::index::{NoIndices, PrimitiveType};
 use glium::texture::{ClientFormat, MipmapsOption, RawImage2d, Texture2d, UncompressedFloatFormat};
 use glium::uniforms::{MagnifySamplerFilter, MinifySamplerFilter};
 use glium::vertex::EmptyVertexAttributes;
-use glium::{
-    Blend, BlendingFunction, Depth, DepthTest, DrawParameters, LinearBlendingFactor, Program, Surface,
-    uniform,
-};
+use glium::{Program, Surface, uniform};
 
 use super::Result;
+use super::painter::premultiplied;
 use crate::navigator::View;
 
 /// Only this many labels are drawn, the nearest ones.
@@ -68,21 +66,11 @@ impl Tags {
     ) -> Result<()> {
         let (width, height) = target.get_dimensions();
         let size = Vec2::new(width as f32, height as f32);
-        // The width counts too, so that the caption fits a narrow window.
-        let text_height = (size.y.min(size.x * 0.6) / LINES).clamp(SMALLEST_TEXT, LARGEST_TEXT) as u32;
-        let caption = self.caption(view.caption.unwrap_or_default(), text_height as f32, size);
-        let over = BlendingFunction::Addition {
-            source: LinearBlendingFactor::One,
-            destination: LinearBlendingFactor::OneMinusSourceAlpha,
-        };
-        let parameters = DrawParameters {
-            depth: Depth { test: DepthTest::IfLessOrEqual, ..Depth::default() },
-            blend: Blend { color: over, alpha: over, ..Blend::default() },
-            ..DrawParameters::default()
-        };
+        let text_height = (size.y / LINES).clamp(SMALLEST_TEXT, LARGEST_TEXT) as u32;
+        let parameters = premultiplied();
 
         let mut old_lines = mem::take(&mut self.lines);
-        for tag in labels(view, to_clip).into_iter().chain(caption) {
+        for tag in labels(view, to_clip) {
             let key = (tag.text.to_owned(), text_height);
             let line = match self.lines.remove(&key).or_else(|| old_lines.remove(&key)) {
                 Some(line) => line,
@@ -104,15 +92,6 @@ impl Tags {
             self.lines.insert(key, line);
         }
         Ok(())
-    }
-
-    /// In as many rows as a picture of `size` needs.
-    fn caption<'a>(&self, text: &'a str, height: f32, size: Vec2) -> Vec<Tag<'a>> {
-        let rows = wrap(text, size.x - 2.0 * MARGIN * height, |letter| self.advance(letter, height));
-        let pitch = 2.0 * (PLATE * height).ceil() / size.y;
-        let tag =
-            |(row, text)| Tag { text, foot: Vec3::new(0.0, row as f32 * pitch - 0.97, -1.0), opacity: 0.9 };
-        rows.into_iter().rev().enumerate().map(tag).collect()
     }
 
     fn font(&self, letter: char) -> &FontRef<'static> {
@@ -156,25 +135,6 @@ impl Tags {
     }
 }
 
-/// Cuts `text` into rows that fit `room`: at a `·` where there is one, or else at a space. Only a single
-/// word can be too wide.
-fn wrap(mut text: &str, room: f32, advance: impl Fn(char) -> f32) -> Vec<&str> {
-    let mut rows = Vec::new();
-    while !text.is_empty() {
-        let mut width = 0.0;
-        let overflow = text.char_indices().find(|&(_, letter)| {
-            width += advance(letter);
-            width > room
-        });
-        let cut =
-            overflow.and_then(|(at, _)| text[..at].rfind('·').or(text[..at].rfind(' ')).or(text.find(' ')));
-        let (row, rest) = text.split_at(cut.unwrap_or(text.len()));
-        rows.push(row.trim_end());
-        text = rest.trim_start_matches([' ', '·']);
-    }
-    rows
-}
-
 /// The labels in sight, farthest first.
 fn labels<'a>(view: &View<'a>, to_clip: Mat4) -> Vec<Tag<'a>> {
     let eye = view.camera.eye();
@@ -189,18 +149,4 @@ fn labels<'a>(view: &View<'a>, to_clip: Mat4) -> Vec<Tag<'a>> {
     let mut tags: Vec<_> = tags.collect();
     tags.sort_by(|a, b| b.foot.z.total_cmp(&a.foot.z));
     tags.split_off(tags.len().saturating_sub(MOST_LABELS))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_caption_wraps_between_its_parts_and_then_between_words() {
-        let rows = |room| wrap("W: walk · drag: look around", room, |_| 1.0);
-        assert_eq!(rows(27.0), ["W: walk · drag: look around"]);
-        assert_eq!(rows(26.0), ["W: walk", "drag: look around"]);
-        assert_eq!(rows(12.0), ["W: walk", "drag: look", "around"]);
-        assert_eq!(rows(-1.0), ["W:", "walk", "drag:", "look", "around"]);
-    }
 }

@@ -3,7 +3,7 @@
 
 use glam::{Mat4, Vec2, Vec3, Vec4};
 
-use super::NEAR;
+use super::lens::NEAR;
 
 /// A row of tiles is the bits of a `u64`.
 const GRID: Vec2 = Vec2::new(64.0, ROWS as f32);

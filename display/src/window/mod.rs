@@ -20,8 +20,8 @@ use glium::winit::window::{CursorIcon, WindowId};
 use orbi_proc::{Display, Input, Mailbox};
 use surface::Surface;
 
-use crate::Error;
 use crate::overlay::Overlay;
+use crate::{Error, Options};
 
 /// Sixty frames a second at most.
 const FRAME: Duration = Duration::from_micros(16_667);
@@ -47,7 +47,7 @@ impl Closed {
 
 /// Shows `overlay` and its navigator in a window until the kernel has ended, or says why it cannot (any longer).
 pub(crate) fn run(
-    title: &str,
+    options: &Options,
     overlay: &mut Overlay,
     mailbox: &Mailbox<dyn Display>,
 ) -> Result<Closed, String> {
@@ -64,7 +64,7 @@ pub(crate) fn run(
     });
     let start = Instant::now();
     let mut app = App {
-        title,
+        options,
         overlay,
         mailbox,
         is_woken,
@@ -86,7 +86,7 @@ pub(crate) fn run(
 }
 
 struct App<'a> {
-    title: &'a str,
+    options: &'a Options,
     overlay: &'a mut Overlay,
     mailbox: &'a Mailbox<dyn Display>,
     is_woken: Arc<AtomicBool>,
@@ -137,7 +137,7 @@ impl App<'_> {
 impl ApplicationHandler for App<'_> {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         if self.surface.is_none() {
-            match Surface::open(event_loop, self.title, self.overlay) {
+            match Surface::open(event_loop, self.options, self.overlay) {
                 Ok(surface) => {
                     let size = self.surface.insert(surface).window.inner_size();
                     self.resize(size.into());
@@ -188,7 +188,7 @@ impl ApplicationHandler for App<'_> {
         let is_busy = self.overlay.navigator.is_busy() || self.dropped.is_some();
         let mut wake_at = is_busy.then_some(now + FRAME);
         if let Some(surface) = self.surface.as_ref().filter(|_| !self.is_closed) {
-            let due = if self.overlay.navigator.needs_view() {
+            let due = if self.overlay.navigator.needs_view() || surface.is_loading() {
                 Some(now)
             } else {
                 surface.glass.due(self.overlay, now)

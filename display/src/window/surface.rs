@@ -20,8 +20,8 @@ use glutin_winit::DisplayBuilder;
 use super::glass::Glass;
 use crate::navigator::Gesture;
 use crate::overlay::Overlay;
-use crate::render::{Quality, Renderer};
-use crate::{Error, SIZE, context_attributes};
+use crate::render::Renderer;
+use crate::{Error, Options, SIZE, context_attributes};
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -37,14 +37,14 @@ pub(super) struct Surface {
 impl Surface {
     pub(super) fn open(
         event_loop: &ActiveEventLoop,
-        title: &str,
+        options: &Options,
         overlay: &mut Overlay,
     ) -> Result<Self, Error> {
         let no_gl = |cause: Failure| Error::NoGl(cause.to_string());
-        let (window, config) = create_window(event_loop, title).map_err(no_gl)?;
+        let (window, config) = create_window(event_loop, &options.title).map_err(no_gl)?;
         let display = create_display(&window, &config).map_err(no_gl)?;
         let context = display.get_context();
-        let renderer = Renderer::new(context, SIZE, Quality::sustained_by(context))?;
+        let renderer = Renderer::new(context, SIZE, options.quality)?;
         let glass = Glass::new(&display, &window, overlay);
         window.set_visible(true);
         ignore_x11_errors();
@@ -60,6 +60,11 @@ impl Surface {
         self.display.resize(size);
     }
 
+    /// True if the last picture lacked something that is on its way to the graphics card.
+    pub(super) fn is_loading(&self) -> bool {
+        self.renderer.is_busy()
+    }
+
     pub(super) fn has_area(&self) -> bool {
         self.size.0 > 0 && self.size.1 > 0
     }
@@ -71,7 +76,7 @@ impl Surface {
 
     /// The world is drawn anew only if it has changed, so that typing costs little.
     pub(super) fn present(&mut self, overlay: &mut Overlay) -> Result<(), Error> {
-        if overlay.navigator.needs_view() {
+        if overlay.navigator.needs_view() || self.is_loading() {
             self.renderer.draw(&overlay.navigator.view(), self.size)?;
         }
         let mut frame = glium::Frame::new(self.context(), self.size);

@@ -68,8 +68,10 @@ fn scratch(name: &str) -> PathBuf {
 
 fn screenshot(path: &Path, posts: Vec<Post>) -> Result<(), Error> {
     let (mailbox, kernel) = kernel::start(posts, None);
-    let outcome =
-        run(Options { title: String::new(), window: false, screenshot: Some(path.into()) }, mailbox);
+    let outcome = run(
+        Options { title: String::new(), window: false, screenshot: Some(path.into()), quality: None },
+        mailbox,
+    );
     kernel.join().unwrap();
     outcome
 }
@@ -110,7 +112,7 @@ fn a_thing_casts_a_shadow_away_from_the_sun() {
 #[test]
 fn only_the_nearest_eight_lights_shine() {
     let lamp = |id, color, z, range| {
-        show(id, [text("color", color), pos(0.0, 1.0, z), ("light", Datum::Number(range))])
+        show(id, [text("color", color), pos(0.0, 1.5, z), ("light", Datum::Number(range))])
     };
     let red = |posts| at(&draw(posts), 0.5, 0.85)[0];
     let unlit = red(Vec::new());
@@ -202,7 +204,7 @@ fn a_screenshot_shows_the_last_state_in_the_colours_of_a_frame() {
 fn a_misspelt_shape_reaches_the_kernel_as_one_notice() {
     let blob = || show(1, [text("name", "anvil"), text("shape", "blob")]);
     let (mailbox, kernel) = kernel::start((0..40).map(|_| blob()).collect(), None);
-    run(Options { title: String::new(), window: false, screenshot: None }, mailbox).unwrap();
+    run(Options { title: String::new(), window: false, screenshot: None, quality: None }, mailbox).unwrap();
     let notices = kernel.join().unwrap();
     assert!(matches!(&notices[..], [notice] if notice.starts_with("anvil.shape")), "{notices:?}");
 }

@@ -1,76 +1,85 @@
-// Light and air, shared by every fragment shader. Positions count from the eye. Colours are linear
+// Light and air, for both stages of every program. Positions count from the eye. Colours are linear
 // until `encode`, which is done here and not by the target, so that every target gets the same bytes.
+//
+// llvmpipe takes both sides of every branch, so what is optional is chosen by the preprocessor.
 
-uniform vec3 to_sun;
-uniform float eye_height;
+// air.rs fills it.
+uniform vec4 air[AIR];
 
-uniform sampler2DShadow shadow_map;
-uniform mat3 sun_space;
-// For the near and the far map: its centre in the sun's space, and one over its radius.
-uniform vec4 near_shadow;
-uniform vec4 far_shadow;
+#if RELAY
+// llvmpipe reads a uniform anew for every eight pixels, at ten times the cost of a flat input.
+flat VARYING vec4 relayed[AIR];
+#endif
 
-// Position, and one over the range.
-uniform vec4 light_place[MAX_LIGHTS];
-uniform vec3 light_color[MAX_LIGHTS];
-
-const vec3 SUNLIGHT = vec3(1.0, 0.88, 0.68) * 1.05;
-const vec3 SKYLIGHT = vec3(0.34, 0.43, 0.58);
-const vec3 GROUNDLIGHT = vec3(0.25, 0.27, 0.17);
-const vec3 HAZE = vec3(0.70, 0.81, 0.90);
-
-// The distance at which haze is half of what is seen.
-const float VISIBILITY = 170.0;
-
+#ifdef VERTEX
+void relay() {
+#if RELAY
+    for (int i = 0; i < AIR; i++) relayed[i] = air[i];
+#endif
+}
+#else
 out vec4 pixel;
+#if RELAY
+#define air relayed
+#endif
+#endif
 
-vec4 encode(vec3 color) {
+// The light that casts shadows is the sun's by day and the moon's by night.
+#define TO_LIGHT air[0].xyz
+#define EYE_HEIGHT air[0].w
+#define SUNLIGHT air[1].rgb
+#define MURK air[1].w
+#define SKYLIGHT air[2].rgb
+#define CLOUDS air[2].w
+#define GROUND air[3].rgb
+#define GRASS air[3].w
+#define HAZE air[4].rgb
+#define NIGHT air[4].w
+#define BLUSH air[5].rgb
+#define ZENITH air[6].rgb
+#define EYE_ON_GROUND vec2(air[5].w, air[6].w)
+#define TO_DISC air[7].xyz
+#define PIXEL_SIZE air[7].w
+// A shadow map's centre in the light's space, and one over its radius.
+#define NEAR_MAP air[8]
+#define FAR_MAP air[9]
+// With one over its range.
+#define LAMP_PLACE(i) air[10 + 2 * i]
+#define LAMP_COLOR(i) air[11 + 2 * i].rgb
+
+const vec3 UP = vec3(0.0, 1.0, 0.0);
+
+vec3 encode(vec3 color) {
     // sRGB to within a level, without pow.
     color = clamp(color, 0.0, 1.0);
     vec3 root = sqrt(color);
     vec3 fourth = sqrt(root);
     vec3 curve = 0.662002687 * root + 0.684122060 * fourth
         - 0.323583601 * sqrt(fourth) - 0.0225411470 * color;
-    return vec4(max(curve, 0.0), 1.0);
+    return max(curve, min(12.92 * color, 0.04));
 }
 
-vec3 through_haze(vec3 color, vec3 at) {
-    return mix(HAZE, color, 1.0 / (1.0 + dot(at, at) / (VISIBILITY * VISIBILITY)));
+// How much of a thing shows through the air, by the square of its distance.
+float clearness(float squared) {
+    float clear = 1.0 / (1.0 + 5.0 * squared * MURK * MURK);
+    return clear * clear;
 }
 
-// How much of the sun reaches a surface. `normal` lifts the sample clear of the surface's own texels.
-float sunshine(vec3 at, vec3 normal) {
-    vec3 point = sun_space * at;
-    vec2 off_near = abs(point.xy - near_shadow.xy) * near_shadow.w;
-    bool is_near = max(off_near.x, off_near.y) < 0.98;
-    vec4 map = is_near ? near_shadow : far_shadow;
-    // With distance a mesh gets coarser, and sinks inside the finer one that casts its shadow.
-    point += sun_space * normal * (3.5 / (SHADOW_TEXELS * map.w) + (FINE == 1 ? 0.0015 : 0.002) * length(at)) - map.xyz;
-    vec2 within = point.xy * map.w;
-    vec2 in_atlas = within * vec2(0.25, 0.5) + vec2(is_near ? 0.25 : 0.75, 0.5);
-    vec3 where = vec3(in_atlas, 0.5 - point.z / (2.0 * SHADOW_DEPTH));
-#if FINE
-    const vec2 texel = vec2(0.5, 1.0) / SHADOW_TEXELS;
-    float lit = 0.25 * (texture(shadow_map, where + vec3(vec2(0.7, 0.3) * texel, 0.0))
-        + texture(shadow_map, where + vec3(vec2(-0.3, 0.7) * texel, 0.0))
-        + texture(shadow_map, where + vec3(vec2(-0.7, -0.3) * texel, 0.0))
-        + texture(shadow_map, where + vec3(vec2(0.3, -0.7) * texel, 0.0)));
-#else
-    float lit = texture(shadow_map, where);
-#endif
-    float outside = max(max(abs(within.x), abs(within.y)), abs(point.z) / SHADOW_DEPTH);
-    return is_near ? lit : max(lit, clamp(outside * 8.0 - 6.9, 0.0, 1.0));
+// The air's own colour in a direction. It is warmer towards a low sun.
+vec3 haze(vec3 way) {
+    float sunward = 0.5 + 0.5 * dot(way, TO_DISC);
+    sunward *= sunward;
+    return HAZE + BLUSH * (sunward * sunward);
 }
 
 vec3 lamplight(vec3 at, vec3 normal) {
     vec3 sum = vec3(0.0);
-#ifdef LAMPS
-    // A constant count unrolls. Indexing uniforms at run time costs llvmpipe more than all other shading.
-    for (int i = 0; i < MAX_LIGHTS; i++) {
-        vec3 way = light_place[i].xyz - at;
+#if LAMPS > 0
+    for (int i = 0; i < LAMPS; i++) {
+        vec3 way = LAMP_PLACE(i).xyz - at;
         float span = length(way) + 1e-4;
-        float left = max(1.0 - span * light_place[i].w, 0.0);
-        sum += light_color[i] * (3.0 * left * left * max(dot(normal, way) / span * 0.8 + 0.2, 0.0));
+        float left = max(1.0 - span * LAMP_PLACE(i).w, 0.0);
+        sum += LAMP_COLOR(i) * (3.0 * left * left * max(dot(normal, way) / span * 0.8 + 0.2, 0.0));
     }
 #endif
     return sum;
@@ -84,7 +93,7 @@ float hash(ivec2 cell) {
     return float(int(bits >> 16u)) / 65535.0;
 }
 
-// Smooth, from -0.5 to 0.5.
+// Smooth, from -0.5 to 0.5. llvmpipe works it out four times as fast as it would look it up.
 float noise(vec2 at) {
     vec2 corner = floor(at);
     vec2 part = at - corner;
@@ -94,3 +103,55 @@ float noise(vec2 at) {
     float high = mix(hash(cell + ivec2(0, 1)), hash(cell + ivec2(1, 1)), part.x);
     return mix(low, high, part.y) - 0.5;
 }
+
+#if SHADOW_TAPS > 0
+uniform sampler2DShadow shadow_map;
+
+// As shadows.rs turns it.
+vec3 in_light_space(vec3 at) {
+    vec3 across = normalize(vec3(TO_LIGHT.z, 0.0, -TO_LIGHT.x));
+    return vec3(dot(at.xz, across.xz), dot(at, cross(TO_LIGHT, across)), dot(at, TO_LIGHT));
+}
+
+bool is_in_near_map(vec3 at, float margin) {
+    vec2 off = abs(in_light_space(at).xy - NEAR_MAP.xy) + margin;
+    return max(off.x, off.y) * NEAR_MAP.w < 0.97;
+}
+
+// Where to look in the maps, and how far shadows have faded there at the last map's rim. `lift` takes
+// the point clear of its surface's own texels.
+vec4 shadow_place(vec3 at, vec3 lift, bool is_near) {
+    vec4 map = is_near ? NEAR_MAP : FAR_MAP;
+    // With distance a mesh gets coarser, and sinks inside the finer one that casts its shadow.
+    lift *= (2.0 + 1.2 * SHADOW_BLUR) / (SHADOW_TEXELS * map.w) + 0.0015 * length(at);
+    vec3 point = (in_light_space(at + lift) - map.xyz) * vec3(map.ww, 1.0 / SHADOW_DEPTH);
+    vec3 off = abs(point);
+    float faded = clamp(max(is_near ? 0.0 : max(off.x, off.y), off.z) * 8.0 - 6.8, 0.0, 1.0);
+    return vec4(point * vec3(0.25, 0.5, -0.5) + vec3(is_near ? 0.25 : 0.75, 0.5, 0.5), faded);
+}
+
+float unshadowed(vec3 place) {
+#if SHADOW_TAPS == 1
+    return texture(shadow_map, place);
+#else
+    // A sunflower's spiral covers the disc evenly, whatever the count.
+    float sum = 0.0;
+    for (int i = 0; i < SHADOW_TAPS; i++) {
+        float angle = 2.39996 * float(i);
+        vec2 off = vec2(cos(angle), sin(angle)) * sqrt((float(i) + 0.5) / float(SHADOW_TAPS));
+        sum += texture(shadow_map, place + vec3(off * vec2(0.5, 1.0) * (SHADOW_BLUR / SHADOW_TEXELS), 0.0));
+    }
+    return sum / float(SHADOW_TAPS);
+#endif
+}
+
+// How much of the light reaches a point.
+float sunshine(vec3 at, vec3 lift) {
+    vec4 place = shadow_place(at, lift, is_in_near_map(at, 0.0));
+    return max(unshadowed(place.xyz), place.w);
+}
+#else
+float sunshine(vec3 at, vec3 lift) {
+    return 1.0;
+}
+#endif
