@@ -10,7 +10,8 @@ mod drag;
 #[cfg(not(target_vendor = "apple"))]
 mod egl;
 mod error;
-mod figure;
+mod geometry;
+mod glide;
 mod layout;
 mod library;
 mod navigator;

@@ -1,37 +1,38 @@
-//! What the kernel has shown, and where each frame is on its way between two updates.
+//! What the kernel has shown, with the geometry and the assets that it calls for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use glam::{DQuat, DVec3};
 use goal_low::{Datum, FrameId};
+use orbi_content::Content;
+use orbi_proc::Asset;
 
+use crate::geometry::Site;
+use crate::glide::{Glide, Pose};
 use crate::library::Library;
-use crate::slots::Slots;
+use crate::slots::{Slots, quote};
+use crate::workshop::Workshop;
 
-/// A move takes as long as the wait for it did, within these bounds: one tick, and a lag that is
-/// still not felt.
-const SHORTEST_GLIDE: Duration = Duration::from_millis(16);
-const LONGEST_GLIDE: Duration = Duration::from_millis(120);
+/// An asset that nothing has used for one or two of these is freed.
+const SWEEP: Duration = Duration::from_secs(20);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Pose {
-    pub(crate) pos: DVec3,
-    pub(crate) rot: DQuat,
-}
+/// How long a last picture waits for decodes and geometry.
+const LONGEST_FINISH: Duration = Duration::from_secs(20);
 
-#[derive(Default)]
-struct Glide {
-    from: Pose,
-    to: Pose,
-    start: Duration,
-    span: Duration,
-}
+/// Bursts that may wait for a picture. The oldest give way.
+const WAITING_BURSTS: usize = 256;
+
+/// The clips that a notice lists.
+const LISTED_CLIPS: usize = 24;
 
 pub(crate) struct Node {
     pub(crate) frame: FrameId,
     pub(crate) slots: Slots,
+    /// For a form that is built from its slots.
+    pub(crate) site: Option<Box<Site>>,
+    /// When its `clip` was set.
+    pub(crate) clip_start: Duration,
     glide: Glide,
     /// The slots that a notice has named already.
     reported: Vec<&'static str>,
@@ -39,23 +40,56 @@ pub(crate) struct Node {
 
 impl Node {
     pub(crate) fn pose(&self, now: Duration) -> Pose {
-        let Glide { from, to, start, span } = self.glide;
-        let elapsed = now.saturating_sub(start);
-        if elapsed >= span {
-            return to;
-        }
-        let part = elapsed.div_duration_f64(span);
-        Pose { pos: from.pos.lerp(to.pos, part), rot: from.rot.slerp(to.rot, part) }
+        self.glide.pose(now)
     }
+
+    /// Only the first about each slot, since a script may make the same mistake on every tick.
+    fn notice(&mut self, slot: &'static str, fault: &str) -> Option<String> {
+        (!self.reported.contains(&slot)).then(|| {
+            self.reported.push(slot);
+            let name = self.slots.name.clone().unwrap_or_else(|| format!("frame {:x}", self.frame.0));
+            format!("{name}.{slot}: {fault}")
+        })
+    }
+
+    fn check_clip(&mut self, library: &Library) -> Option<String> {
+        let clip = self.slots.clip.as_ref().filter(|_| !self.reported.contains(&"clip"))?;
+        let Content::Model(model) = library.get(self.slots.model.as_ref()?)? else { return None };
+        if model.clips().any(|(name, _)| name == clip) {
+            return None;
+        }
+        let quoted = |name: &str| quote(&Datum::Text(name.into()));
+        let clips: Vec<_> = model.clips().take(LISTED_CLIPS).map(|(name, _)| quoted(name)).collect();
+        let clips = if clips.is_empty() { "none".into() } else { clips.join(", ") };
+        self.notice("clip", &format!("its model has no clip {}; it has {clips}", quoted(clip)))
+    }
+}
+
+/// So many particles at once.
+pub(crate) struct Burst {
+    /// From 1.
+    pub(crate) serial: u64,
+    pub(crate) frame: FrameId,
+    pub(crate) count: usize,
+    pub(crate) at: Duration,
 }
 
 #[derive(Default)]
 pub(crate) struct Scene {
     nodes: Vec<Node>,
     indices: HashMap<FrameId, usize>,
+    /// Counts the changes to which nodes there are, and whose children they are.
+    kinship: u64,
     /// When the last glide ends.
     still_at: Duration,
     library: Library,
+    swept_at: Duration,
+    workshop: Workshop,
+    bursts: VecDeque<Burst>,
+    /// Some node's site is busy, or its clip has not been looked for.
+    has_errands: bool,
+    /// Something other than `show` and `hide` has changed the picture since `collect`.
+    has_news: bool,
 }
 
 impl Scene {
@@ -65,42 +99,53 @@ impl Scene {
         let index = *self.indices.entry(frame).or_insert(count);
         let is_new = index == count;
         if is_new {
-            let glide = Glide::default();
-            self.nodes.push(Node { frame, slots: Slots::default(), glide, reported: Vec::new() });
+            let (slots, glide) = (Slots::default(), Glide::default());
+            self.nodes.push(Node { frame, slots, site: None, clip_start: now, glide, reported: Vec::new() });
         }
         let node = &mut self.nodes[index];
-        let space = (node.slots.parent, node.slots.origin);
-        let unknown: Vec<_> = slots.iter().filter_map(|(slot, value)| node.slots.set(slot, value)).collect();
-
-        let to = Pose { pos: node.slots.pos, rot: node.slots.rotation() };
-        if is_new || space != (node.slots.parent, node.slots.origin) {
-            // There is no way between poses that count from different places.
-            node.glide = Glide { from: to, to, start: now, span: Duration::ZERO };
-        } else if to != node.glide.to {
-            let span = match now.saturating_sub(node.glide.start) {
-                // Updates that are served together say nothing of their pace.
-                Duration::ZERO => node.glide.span,
-                wait => wait.clamp(SHORTEST_GLIDE, LONGEST_GLIDE),
-            };
-            node.glide = Glide { from: node.pose(now), to, start: now, span };
-            self.still_at = self.still_at.max(now + span);
-        }
-
-        let mut notices = Vec::new();
-        for unknown in unknown {
-            if !node.reported.contains(&unknown.slot) {
-                node.reported.push(unknown.slot);
-                let name = node.slots.name.clone().unwrap_or_else(|| format!("frame {:x}", frame.0));
-                let slot = unknown.slot;
-                notices.push(format!("{name}.{slot}: {} is not a {slot}; {}", unknown.value, unknown.hint));
+        let Slots { parent, origin, rot, form, .. } = node.slots;
+        let (was_bare, mut is_outdated, mut unknown) = (node.slots.is_bare(), false, Vec::new());
+        for (slot, value) in slots {
+            if &**slot == "clip"
+                && !matches!(value, Datum::Text(clip) if node.slots.clip.as_ref() == Some(clip))
+            {
+                node.clip_start = now;
             }
+            self.has_errands |= matches!((&**slot, value), ("clip" | "model", Datum::Text(_)));
+            is_outdated |= form.is_some_and(|form| Site::depends_on(form, slot));
+            unknown.extend(node.slots.set(slot, value));
         }
-        notices
+
+        if form != node.slots.form {
+            node.site = node.slots.form.and_then(Site::source).map(|_| Box::default());
+        }
+        if let Some(site) = &mut node.site {
+            site.is_outdated |= is_outdated || form != node.slots.form || was_bare != node.slots.is_bare();
+            self.has_errands |= site.is_outdated;
+        }
+
+        let rot = if rot == node.slots.rot { node.glide.goal().rot } else { node.slots.rotation() };
+        let to = Pose { pos: node.slots.pos, rot };
+        if is_new || (parent, origin) != (node.slots.parent, node.slots.origin) {
+            // There is no way between poses that count from different places.
+            node.glide = Glide::resting(to, now);
+            self.kinship += 1;
+        } else if to != node.glide.goal() {
+            node.glide.head_for(to, now);
+            self.still_at = self.still_at.max(node.glide.end());
+        }
+
+        let notices = unknown.into_iter().filter_map(|unknown| {
+            let kind = if unknown.slot == "shape" { "shape" } else { "color" };
+            node.notice(unknown.slot, &format!("{} is not a {kind}; {}", unknown.value, unknown.hint))
+        });
+        notices.collect()
     }
 
     pub(crate) fn hide(&mut self, frame: FrameId) {
         let Some(index) = self.indices.remove(&frame) else { return };
         self.nodes.swap_remove(index);
+        self.kinship += 1;
         if let Some(moved) = self.nodes.get(index) {
             self.indices.insert(moved.frame, index);
         }
@@ -109,14 +154,28 @@ impl Scene {
     /// Ends a frame's glide, for what the user's own hand moves.
     pub(crate) fn snap(&mut self, frame: FrameId) {
         if let Some(index) = self.index_of(frame) {
-            self.nodes[index].glide.span = Duration::ZERO;
+            self.nodes[index].glide.snap();
         }
     }
 
-    pub(crate) fn cue(&mut self, _name: &str, _args: &[Datum], _now: Duration) {}
+    pub(crate) fn cue(&mut self, name: &str, args: &[Datum], now: Duration) {
+        if let ("burst", &[Datum::Frame(frame), Datum::Number(count)]) = (name, args) {
+            let serial = self.bursts.back().map_or(0, |burst| burst.serial) + 1;
+            if self.bursts.len() == WAITING_BURSTS {
+                self.bursts.pop_front();
+            }
+            self.bursts.push_back(Burst { serial, frame, count: count as usize, at: now });
+            self.has_news = true;
+        }
+    }
 
-    pub(crate) fn asset(&mut self, key: &str, news: orbi_proc::Asset) {
+    pub(crate) fn bursts(&self) -> &VecDeque<Burst> {
+        &self.bursts
+    }
+
+    pub(crate) fn asset(&mut self, key: &str, news: Asset) {
         self.library.hear(key, news);
+        self.has_news = true;
     }
 
     pub(crate) fn library(&self) -> &Library {
@@ -124,18 +183,55 @@ impl Scene {
     }
 
     /// Takes in what has been decoded or built off this thread. True if the picture may have changed.
-    pub(crate) fn collect(&mut self, _now: Duration, notices: &mut Vec<String>) -> bool {
-        self.library.collect(notices)
+    pub(crate) fn collect(&mut self, now: Duration, notices: &mut Vec<String>) -> bool {
+        if now >= self.swept_at + SWEEP {
+            self.swept_at = now;
+            self.sweep();
+        }
+        let is_decoded = self.library.collect(notices);
+        if std::mem::take(&mut self.has_errands) || is_decoded {
+            for node in &mut self.nodes {
+                notices.extend(node.check_clip(&self.library));
+                let Some(site) = &mut node.site else { continue };
+                let outcome = site.advance(&node.slots, &mut self.workshop);
+                self.has_errands |= site.is_busy();
+                self.has_news |= outcome.is_some();
+                if let (Some(Err(fault)), Some(slot)) = (outcome, node.slots.form.and_then(Site::source)) {
+                    notices.extend(node.notice(slot, &fault));
+                }
+            }
+        }
+        std::mem::take(&mut self.has_news) || is_decoded
+    }
+
+    /// What a thing names is in use, though no picture has been drawn of it lately.
+    fn sweep(&mut self) {
+        for Node { slots, .. } in &self.nodes {
+            let sound = if let Datum::Text(key) = slots.other("sound") { Some(key) } else { None };
+            for key in slots.model.iter().chain(&slots.texture).chain(sound) {
+                self.library.get(key);
+            }
+        }
+        self.library.sweep();
     }
 
     /// True while `collect` has something to wait for.
     pub(crate) fn is_busy(&self) -> bool {
-        self.library.is_busy()
+        self.has_errands || self.library.is_busy()
     }
 
-    /// Waits for the work under way, for a last picture.
-    pub(crate) fn finish(&mut self, now: Duration) {
-        self.collect(now, &mut Vec::new());
+    /// Waits for the work under way, for a last picture, and gives what is left to tell.
+    pub(crate) fn finish(&mut self, now: Duration) -> Vec<String> {
+        let (start, mut notices) = (Instant::now(), Vec::new());
+        while self.is_busy() && start.elapsed() < LONGEST_FINISH {
+            self.collect(now, &mut notices);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        notices
+    }
+
+    pub(crate) fn kinship(&self) -> u64 {
+        self.kinship
     }
 
     pub(crate) fn still_at(&self) -> Duration {
@@ -161,17 +257,6 @@ mod tests {
     use crate::testing::{ms, pos, slots, text};
 
     const ANVIL: FrameId = FrameId(1);
-
-    #[test]
-    fn motion_is_spread_over_the_wait_for_it() {
-        let mut scene = Scene::default();
-        scene.show(ANVIL, &slots([pos(2.0, 0.0, 0.0)]), ms(0));
-        assert_eq!(scene.nodes[0].pose(ms(0)).pos.x, 2.0);
-        scene.show(ANVIL, &slots([pos(4.0, 0.0, 0.0)]), ms(100));
-        let path = [100, 150, 200, 900].map(|time| scene.nodes[0].pose(ms(time)).pos.x);
-        assert_eq!(path, [2.0, 3.0, 4.0, 4.0]);
-        assert_eq!(scene.still_at(), ms(200));
-    }
 
     #[test]
     fn a_change_of_parent_does_not_glide() {

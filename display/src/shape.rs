@@ -65,6 +65,18 @@ impl Shape {
         };
         (enter > 0.0 && enter <= leave && enter.is_finite()).then_some(enter)
     }
+
+    /// Out of the surface at `point`, in the shape's own space, and of any length.
+    pub(crate) fn normal(self, point: DVec3) -> DVec3 {
+        let (out, is_on_end) = (point.with_y(0.0), point.y.abs() > 0.5 - 1e-7);
+        match self {
+            Self::Box => DVec3::AXES[point.abs().max_position()] * point,
+            Self::Sphere => point,
+            Self::Cylinder | Self::Cone if is_on_end => DVec3::Y * point.y,
+            Self::Cylinder => out,
+            Self::Cone => out.with_y(out.length() / 2.0),
+        }
+    }
 }
 
 fn overlap(a: (f64, f64), b: (f64, f64)) -> (f64, f64) {

@@ -1,7 +1,9 @@
 //! The drawn slots of a frame. Their values come from strangers' scripts, so whatever does not fit
 //! becomes the slot's default here, and the rest of the crate sees only finite, bounded values.
 
-use glam::{DQuat, DVec3, EulerRot, Vec3};
+use std::sync::Arc;
+
+use glam::{DQuat, DVec3, EulerRot, Vec2, Vec3};
 use goal_low::{Datum, FrameId};
 
 use crate::shape::Shape;
@@ -18,10 +20,25 @@ const LONGEST_TEXT: usize = 48;
 /// A light grey, in linear RGB.
 const DEFAULT_COLOR: Vec3 = Vec3::splat(0.6);
 
+/// The `color` of a Thing whose author gave it none.
+const UNPAINTED: [f64; 3] = [0.7; 3];
+
+const COLOR_HINT: &str = r##"use a CSS name, "#rrggbb", or [r, g, b] from 0 to 1"##;
+
+const BRIGHTEST_GLOW: f64 = 16.0;
+
+/// Repeats of a texture. Beyond this, an f32 no longer tells its texels apart.
+const MOST_TILES: f64 = 1e4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
     Basic(Shape),
     Avatar,
+    Mesh,
+    Terrain,
+    Text,
+    Particles,
+    Sky,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -37,13 +54,23 @@ pub(crate) struct Slots {
     pub(crate) form: Option<Form>,
     /// Linear RGB.
     pub(crate) color: Vec3,
+    /// Its author chose `color`, which so tints what has colours of its own.
+    pub(crate) is_painted: bool,
+    pub(crate) opacity: f32,
+    pub(crate) glow: f32,
+    pub(crate) gloss: f32,
+    pub(crate) tiling: Vec2,
+    /// Keys in the library.
+    pub(crate) model: Option<String>,
+    pub(crate) texture: Option<String>,
+    pub(crate) clip: Option<String>,
     pub(crate) visible: bool,
     pub(crate) movable: bool,
     pub(crate) label: Option<String>,
     /// A point light's range.
     pub(crate) light: Option<f64>,
-    /// The slots that are not about looks, unchecked.
-    others: Vec<(String, Datum)>,
+    /// The slots that few things have, unchecked.
+    others: Vec<(String, Arc<Datum>)>,
 }
 
 impl Default for Slots {
@@ -58,6 +85,14 @@ impl Default for Slots {
             size: DVec3::ONE,
             form: None,
             color: DEFAULT_COLOR,
+            is_painted: false,
+            opacity: 1.0,
+            glow: 0.0,
+            gloss: 0.0,
+            tiling: Vec2::ONE,
+            model: None,
+            texture: None,
+            clip: None,
             visible: true,
             movable: false,
             label: None,
@@ -92,30 +127,60 @@ impl Slots {
             "movable" => self.movable = *value == Datum::Bool(true),
             "label" => self.label = text(value),
             "light" => self.light = number(value).filter(|&range| range > 0.0),
+            "opacity" => self.opacity = number(value).unwrap_or(1.0).clamp(0.0, 1.0) as f32,
+            "glow" => self.glow = number(value).unwrap_or(0.0).clamp(0.0, BRIGHTEST_GLOW) as f32,
+            "gloss" => self.gloss = number(value).unwrap_or(0.0).clamp(0.0, 1.0) as f32,
+            "tiling" => self.tiling = tiling(value).unwrap_or(Vec2::ONE),
+            "model" => self.model = key(value),
+            "texture" => self.texture = key(value),
+            "clip" => self.clip = key(value),
             "shape" => {
                 self.form = form(value);
                 if self.form.is_none() {
-                    return unknown("shape", r#"use "box", "sphere", "cylinder", "cone", "avatar" or nil"#);
+                    return unknown(
+                        "shape",
+                        r#"use "box", "sphere", "cylinder", "cone", "mesh", "avatar" or nil"#,
+                    );
                 }
             }
             "color" => {
                 let color = color(value);
                 self.color = color.unwrap_or(DEFAULT_COLOR);
+                self.is_painted = color.is_some() && value.as_vector() != Some(UNPAINTED);
                 if color.is_none() {
-                    return unknown("color", r##"use a CSS name, "#rrggbb", or [r, g, b] from 0 to 1"##);
+                    return unknown("color", COLOR_HINT);
                 }
             }
             _ => {
                 self.others.retain(|(name, _)| name != slot);
-                self.others.push((slot.into(), value.clone()));
+                if *value != Datum::Nil {
+                    self.others.push((slot.into(), Arc::new(value.clone())));
+                }
+                if let Some(slot) = ["end-color", "ground"].into_iter().find(|&name| name == slot) {
+                    return unknown(slot, COLOR_HINT).filter(|_| color(value).is_none());
+                }
             }
         }
         None
     }
 
-    /// A slot that is not about looks, as a stranger may have set it.
+    /// A slot that has no field here, as a stranger may have set it.
     pub(crate) fn other(&self, slot: &str) -> &Datum {
         self.others.iter().find(|(name, _)| name == slot).map_or(&Datum::Nil, |(_, value)| value)
+    }
+
+    /// The same, for another thread to read.
+    pub(crate) fn shared(&self, slot: &str) -> Option<Arc<Datum>> {
+        self.others.iter().find(|(name, _)| name == slot).map(|(_, value)| value.clone())
+    }
+
+    pub(crate) fn number(&self, slot: &str, default: f64) -> f64 {
+        number(self.other(slot)).unwrap_or(default)
+    }
+
+    /// Its author has given it neither a colour nor a texture.
+    pub(crate) fn is_bare(&self) -> bool {
+        !self.is_painted && self.texture.is_none()
     }
 
     pub(crate) fn rotation(&self) -> DQuat {
@@ -130,12 +195,25 @@ fn number(value: &Datum) -> Option<f64> {
     }
 }
 
-fn vector(value: &Datum) -> Option<DVec3> {
+pub(crate) fn vector(value: &Datum) -> Option<DVec3> {
     value.as_vector().filter(|parts| parts.iter().all(|part| part.abs() <= FARTHEST)).map(DVec3::from)
 }
 
 fn extent(value: &Datum) -> DVec3 {
     number(value).map(DVec3::splat).or_else(|| vector(value)).unwrap_or(DVec3::ONE)
+}
+
+fn tiling(value: &Datum) -> Option<Vec2> {
+    let (across, down) = match value {
+        Datum::List(pair) if pair.len() == 2 => (&pair[0], &pair[1]),
+        _ => (value, value),
+    };
+    let count = |value| number(value).map(|count| count.clamp(-MOST_TILES, MOST_TILES) as f32);
+    Some(Vec2::new(count(across)?, count(down)?))
+}
+
+fn key(value: &Datum) -> Option<String> {
+    if let Datum::Text(key) = value { Some(key.clone()).filter(|key| !key.is_empty()) } else { None }
 }
 
 /// One short line, free of control codes.
@@ -147,7 +225,7 @@ fn text(value: &Datum) -> Option<String> {
     (!line.trim().is_empty()).then_some(line)
 }
 
-fn quote(value: &Datum) -> String {
+pub(crate) fn quote(value: &Datum) -> String {
     match value {
         Datum::Text(_) => format!("\"{}\"", text(value).unwrap_or_default()),
         Datum::Number(number) => number.to_string(),
@@ -165,6 +243,11 @@ fn form(value: &Datum) -> Option<Form> {
         "cylinder" => Some(Form::Basic(Shape::Cylinder)),
         "cone" => Some(Form::Basic(Shape::Cone)),
         "avatar" => Some(Form::Avatar),
+        "mesh" => Some(Form::Mesh),
+        "terrain" => Some(Form::Terrain),
+        "text" => Some(Form::Text),
+        "particles" => Some(Form::Particles),
+        "sky" => Some(Form::Sky),
         _ => None,
     }
 }
@@ -206,6 +289,9 @@ mod tests {
             ("movable", Datum::Bool(true)),
             ("label", text("Ada")),
             ("light", Datum::Number(3.0)),
+            ("opacity", Datum::Number(0.5)),
+            ("glow", Datum::Number(0.5)),
+            ("gloss", Datum::Number(0.5)),
         ];
         let bad = [
             Datum::Nil,
