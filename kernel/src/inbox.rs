@@ -287,8 +287,8 @@ impl World {
             Message::Destroyed { grave, ref taken } => self.take_destroyed(vm, from, grave, taken)?,
 
             Message::Lost { peer, heard } => self.take_lost(from, peer, heard),
-            Message::Seek { owner, ref frames } => self.take_seek(vm, from, owner, frames),
-            Message::Passed { ref frames, to } => self.take_passed(vm, from, frames, to),
+            Message::Seek { owner, ref frames, serial } => self.take_seek(vm, from, owner, frames, serial),
+            Message::Passed { ref frames, to, serial } => self.take_passed(vm, from, frames, to, serial),
             Message::Hand { ref whole, terms } => self.take_hand(vm, from, whole, terms)?,
             Message::Holding { ref frames } => self.take_holding(vm, from, frames),
             Message::Overruled { frame, ref name, kept } => self.take_overruled(frame, name, kept),

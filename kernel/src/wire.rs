@@ -125,11 +125,13 @@ pub(crate) enum Message {
     Seek {
         owner: PeerId,
         frames: Vec<FrameId>,
+        serial: u64,
     },
-    /// The sender does not own these, and `to` does, if it knows who.
+    /// The sender does not own these, and `to` does, if it knows who. `serial` is that of the `Seek`, or 0.
     Passed {
         frames: Vec<FrameId>,
         to: Option<PeerId>,
+        serial: u64,
     },
     /// A state for the receiver to own, or to weigh against its own.
     Hand {

@@ -132,7 +132,7 @@ impl World {
         self.send_to(to, &Message::Hand { whole: self.whole(vm, tag), terms });
         let others: Vec<_> = self.holders(tag).iter().copied().filter(|&member| member != to).collect();
         let (frames, heir) = (vec![self.frames[tag].id], self.members[to as usize].id);
-        self.send_among(&others, &Message::Passed { frames, to: Some(heir) });
+        self.send_among(&others, &Message::Passed { frames, to: Some(heir), serial: 0 });
         self.give_up(vm, tag, to);
         self.orphans.vouch_for(tag);
     }

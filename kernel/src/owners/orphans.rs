@@ -21,8 +21,9 @@ struct Orphan {
     asked: u32,
     /// Its owner is present, and has said that it does not own it.
     is_disowned: bool,
-    /// This peer has handed it to that owner, so it knows better than anybody where it is.
-    is_handed: bool,
+    /// This peer has handed it to that owner, so it knows better than anybody where it is. With the serial of
+    /// its last `Seek` before that.
+    handed: Option<u64>,
     /// Since when it has been there for the taking.
     free: Option<Time>,
 }
@@ -31,6 +32,7 @@ struct Orphan {
 pub(crate) struct Orphans {
     all: OrderedMap<u32, Orphan>,
     due: Time,
+    serial: u64,
     /// When one last found an owner. While an heir is still sending, the rest wait.
     progress: Time,
     /// For a peer that has gone and a member that has said so: what it last heard of it, and when it said so.
@@ -44,7 +46,7 @@ impl Orphans {
     }
 
     pub(super) fn vouch_for(&mut self, tag: u32) {
-        self.all[&tag].is_handed = true;
+        self.all[&tag].handed = Some(self.serial);
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -120,7 +122,7 @@ impl World {
             as Time
     }
 
-    pub(crate) fn take_seek(&mut self, vm: &Vm, from: u32, owner: PeerId, frames: &[FrameId]) {
+    pub(crate) fn take_seek(&mut self, vm: &Vm, from: u32, owner: PeerId, frames: &[FrameId], serial: u64) {
         self.tasks.spent += 5 * frames.len() as i64;
         match self.member_of(Some(owner)) {
             Some(known) if self.members[known as usize].present => {}
@@ -136,24 +138,35 @@ impl World {
                 let orphan = held.and_then(|tag| self.orphans.all.get(&tag));
                 let heir =
                     held.map(|tag| &self.members[self.frames[tag].owner as usize]).filter(|it| it.present);
-                let heir = heir.filter(|_| orphan.is_none_or(|it| it.is_handed && !it.is_disowned));
+                let heir = heir.filter(|_| orphan.is_none_or(|it| it.handed.is_some() && !it.is_disowned));
                 if owner == self.config.peer || heir.is_some() && orphan.is_some() {
                     passed.entry(heir.map(|it| it.id)).or_default().push(frame);
                 }
             }
         }
-        passed.into_iter().for_each(|(to, frames)| self.send_to(from, &Message::Passed { frames, to }));
+        passed
+            .into_iter()
+            .for_each(|(to, frames)| self.send_to(from, &Message::Passed { frames, to, serial }));
     }
 
-    pub(crate) fn take_passed(&mut self, vm: &mut Vm, from: u32, frames: &[FrameId], to: Option<PeerId>) {
+    pub(crate) fn take_passed(
+        &mut self,
+        vm: &mut Vm,
+        from: u32,
+        frames: &[FrameId],
+        to: Option<PeerId>,
+        serial: u64,
+    ) {
         let heir = to.filter(|&to| to != self.config.peer).and_then(|to| self.acquaint(vm, to));
         for &frame in frames {
-            let is_handed = |tag: u32| self.orphans.all.get(&tag).is_some_and(|orphan| orphan.is_handed);
-            // A hander heeds only the one that it handed the frame to.
             let is_heeded = |&tag: &u32| {
                 let shared = &self.frames[tag];
-                shared.is_copy_from(from) && !shared.is_personal
-                    || shared.is_orphan && heir.is_some() && !is_handed(tag)
+                let is_owners = shared.is_copy_from(from) && !shared.is_personal;
+                match self.orphans.all.get(&tag).and_then(|orphan| orphan.handed) {
+                    // A hander heeds only the receiver, and only what that has said since it got the frame.
+                    Some(before) => is_owners && serial > before,
+                    None => is_owners || shared.is_orphan && heir.is_some(),
+                }
             };
             let Some(tag) = self.frames.held(frame).filter(is_heeded) else { continue };
             if heir.is_some() || !self.frames[tag].is_orphan {
@@ -204,7 +217,9 @@ impl World {
         }
         self.tasks.spent += 5 * self.orphans.all.len() as i64;
         for (owner, frames) in sought {
-            self.send_all(&Message::Seek { owner: self.members[owner as usize].id, frames });
+            self.orphans.serial += 1;
+            let (owner, serial) = (self.members[owner as usize].id, self.orphans.serial);
+            self.send_all(&Message::Seek { owner, frames, serial });
         }
         // All at once, since what is run on one may write another.
         inherited.sort_by_key(|&tag| (self.frames[tag].rank, self.frames[tag].id));
