@@ -20,8 +20,8 @@ pub(crate) struct Pose {
     pub(crate) rot: DQuat,
 }
 
-/// In a motion, each glide is planned for twice the usual wait between updates. So it is only half
-/// done when the next is due, and one that is late or early hardly changes the speed.
+/// In a motion, each glide is planned for two and a half of the usual waits between updates. So it is
+/// far from done when the next is due, and one that is late or early hardly changes the speed.
 #[derive(Default)]
 pub(crate) struct Glide {
     from: Pose,
@@ -53,7 +53,9 @@ impl Glide {
             wait if wait > SLOWEST_PACE => (self.pace, self.span) = (None, LONE_GLIDE),
             wait => {
                 let pace = self.pace.map_or(wait, |pace| (pace * 7 + wait) / 8);
-                (self.pace, self.span) = (Some(pace), (pace * 2).clamp(SHORTEST_GLIDE, LONGEST_GLIDE));
+                // One wait does not yet make a motion.
+                let longest = if self.pace.is_some() { LONGEST_GLIDE } else { LONE_GLIDE };
+                (self.pace, self.span) = (Some(pace), (pace * 5 / 2).clamp(SHORTEST_GLIDE, longest));
             }
         }
         (self.from, self.to, self.start) = (from, to, now);
@@ -104,7 +106,7 @@ mod tests {
                 }
                 let x = glide.pose(ms(time)).pos.x;
                 let speed = (x - std::mem::replace(&mut last, x)) / 16.0;
-                assert!(time < 1000 || (0.7..1.35).contains(&speed), "{speed} at {time} ms, every {period}");
+                assert!(time < 1000 || (0.65..1.3).contains(&speed), "{speed} at {time} ms, every {period}");
             }
         }
     }

@@ -1,6 +1,6 @@
-//! The assets that the kernel has handed over, decoded off the drawing thread.
+//! The assets that the kernel has handed over, decoded off the drawing thread. It says when one is no
+//! longer used.
 
-use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -69,92 +69,60 @@ enum State {
         have: u64,
         of: u64,
     },
-    /// The bundle is kept, since the kernel hands it over only once.
-    Here(Arc<[u8]>, Stage),
-    Failed,
-}
-
-enum Stage {
-    Packed,
-    Decoding(Job<Arc<Prepared>>),
+    /// It has no job while the workshop has no room.
+    Decoding(Arc<[u8]>, Option<Job<Arc<Prepared>>>),
     Ready(Arc<Prepared>),
-}
-
-struct Entry {
-    name: String,
-    state: State,
-    /// It has been asked for since the last sweep.
-    is_wanted: Cell<bool>,
-}
-
-impl Entry {
-    fn is_due(&self) -> bool {
-        self.is_wanted.get() && matches!(self.state, State::Here(_, Stage::Packed | Stage::Decoding(_)))
-    }
+    Failed,
 }
 
 #[derive(Default)]
 pub(crate) struct Library {
-    entries: BTreeMap<String, Entry>,
+    /// Each with its name for people.
+    entries: BTreeMap<String, (String, State)>,
     workshop: Workshop,
 }
 
 impl Library {
     pub(crate) fn hear(&mut self, key: &str, news: Asset) {
-        let (name, state) = match news {
+        let entry = match news {
             Asset::Coming { name, have, of } => (name, State::Coming { have, of }),
-            Asset::Ready { name, bundle } => (name, State::Here(bundle, Stage::Packed)),
+            Asset::Ready { name, bundle } => (name, State::Decoding(bundle, None)),
             Asset::Failed => (String::new(), State::Failed),
             Asset::Unused => return drop(self.entries.remove(key)),
         };
-        self.entries.insert(key.into(), Entry { name, state, is_wanted: true.into() });
+        self.entries.insert(key.into(), entry);
     }
 
     /// Takes in finished decodes and starts others. True if an asset has changed.
     pub(crate) fn collect(&mut self, notices: &mut Vec<String>) -> bool {
         let mut has_changed = false;
-        for entry in self.entries.values_mut().filter(|entry| entry.is_due()) {
-            let State::Here(bundle, stage) = &mut entry.state else { continue };
-            let Stage::Decoding(job) = stage else {
+        for (name, state) in self.entries.values_mut() {
+            let State::Decoding(bundle, job) = state else { continue };
+            if job.is_none() {
                 let bundle = bundle.clone();
-                let job =
+                *job =
                     self.workshop.start(move || Ok(Arc::new(Prepared::new(orbi_content::decode(&bundle)?))));
-                *stage = job.map_or(Stage::Packed, Stage::Decoding);
-                continue;
-            };
-            match job.result().cloned() {
-                None => continue,
-                Some(Ok(prepared)) => *stage = Stage::Ready(prepared),
-                Some(Err(cause)) => {
-                    notices.push(format!("{}: {cause}", entry.name));
-                    entry.state = State::Failed;
-                }
             }
+            *state = match job.as_ref().and_then(Job::result) {
+                None => continue,
+                Some(Ok(prepared)) => State::Ready(prepared.clone()),
+                Some(Err(cause)) => {
+                    notices.push(format!("{name}: {cause}"));
+                    State::Failed
+                }
+            };
             has_changed = true;
         }
         has_changed
     }
 
-    /// Frees what has not been asked for since the last sweep. Asking for it later decodes it again.
-    pub(crate) fn sweep(&mut self) {
-        for entry in self.entries.values_mut() {
-            if let State::Here(_, stage @ Stage::Ready(_)) = &mut entry.state
-                && !entry.is_wanted.replace(false)
-            {
-                *stage = Stage::Packed;
-            }
-        }
-    }
-
     pub(crate) fn is_busy(&self) -> bool {
-        self.entries.values().any(Entry::is_due)
+        self.entries.values().any(|(_, state)| matches!(state, State::Decoding(..)))
     }
 
-    /// `None` until it is decoded, so ask again. Asking is what keeps it decoded.
+    /// `None` until it is decoded.
     pub(crate) fn prepared(&self, key: &str) -> Option<&Prepared> {
-        let entry = self.entries.get(key)?;
-        entry.is_wanted.set(true);
-        if let State::Here(_, Stage::Ready(prepared)) = &entry.state { Some(prepared) } else { None }
+        if let (_, State::Ready(prepared)) = self.entries.get(key)? { Some(prepared) } else { None }
     }
 
     pub(crate) fn get(&self, key: &str) -> Option<&Content> {
@@ -162,17 +130,17 @@ impl Library {
     }
 
     pub(crate) fn has_failed(&self, key: &str) -> bool {
-        self.entries.get(key).is_some_and(|entry| matches!(entry.state, State::Failed))
+        matches!(self.entries.get(key), Some((_, State::Failed)))
     }
 
     pub(crate) fn progress(&self) -> impl Iterator<Item = Progress<'_>> {
-        self.entries.values().filter_map(|entry| {
-            let (have, of) = match &entry.state {
+        self.entries.values().filter_map(|(name, state)| {
+            let (have, of) = match state {
                 State::Coming { have, of } => (*have, *of),
-                State::Here(bundle, _) if entry.is_due() => (bundle.len() as u64, bundle.len() as u64),
+                State::Decoding(bundle, _) => (bundle.len() as u64, bundle.len() as u64),
                 _ => return None,
             };
-            Some(Progress { name: &entry.name, have, of })
+            Some(Progress { name, have, of })
         })
     }
 }

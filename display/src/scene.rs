@@ -14,9 +14,6 @@ use crate::library::Library;
 use crate::slots::{Slots, quote};
 use crate::workshop::Workshop;
 
-/// An asset that nothing has used for one or two of these is freed.
-const SWEEP: Duration = Duration::from_secs(20);
-
 /// How long a last picture waits for decodes and geometry.
 const LONGEST_FINISH: Duration = Duration::from_secs(20);
 
@@ -83,7 +80,6 @@ pub(crate) struct Scene {
     /// When the last glide ends.
     still_at: Duration,
     library: Library,
-    swept_at: Duration,
     workshop: Workshop,
     bursts: VecDeque<Burst>,
     /// Some node's site is busy, or its clip has not been looked for.
@@ -183,11 +179,7 @@ impl Scene {
     }
 
     /// Takes in what has been decoded or built off this thread. True if the picture may have changed.
-    pub(crate) fn collect(&mut self, now: Duration, notices: &mut Vec<String>) -> bool {
-        if now >= self.swept_at + SWEEP {
-            self.swept_at = now;
-            self.sweep();
-        }
+    pub(crate) fn collect(&mut self, _now: Duration, notices: &mut Vec<String>) -> bool {
         let is_decoded = self.library.collect(notices);
         if std::mem::take(&mut self.has_errands) || is_decoded {
             for node in &mut self.nodes {
@@ -202,17 +194,6 @@ impl Scene {
             }
         }
         std::mem::take(&mut self.has_news) || is_decoded
-    }
-
-    /// What a thing names is in use, though no picture has been drawn of it lately.
-    fn sweep(&mut self) {
-        for Node { slots, .. } in &self.nodes {
-            let sound = if let Datum::Text(key) = slots.other("sound") { Some(key) } else { None };
-            for key in slots.model.iter().chain(&slots.texture).chain(sound) {
-                self.library.get(key);
-            }
-        }
-        self.library.sweep();
     }
 
     /// True while `collect` has something to wait for.

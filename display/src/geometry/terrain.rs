@@ -70,6 +70,6 @@ fn cover(at: Vec3, normal: Vec3) -> Vec3 {
         (at.x * 0.43 + 2.0 * (at.z * 0.29).sin()).sin() * (at.z * 0.37 + 2.0 * (at.x * 0.23).sin()).sin();
     let height = at.y * (1.0 + 0.12 * patch);
     let green = GRASS.lerp(HEATH, rise(0.5, 12.0, height));
-    let bare = green.lerp(ROCK, rise(0.84, 0.68, normal.y).max(rise(14.0, 22.0, height)));
+    let bare = green.lerp(ROCK, rise(0.78, 0.62, normal.y).max(rise(14.0, 22.0, height)));
     bare.lerp(SNOW, rise(22.0, 25.0, height) * rise(0.4, 0.6, normal.y)) * (1.0 + 0.1 * patch)
 }

@@ -91,7 +91,7 @@ pub(crate) fn hit_mesh(
         let [a, b, c] = mesh.triangles[triangle].map(|at| Vec3::from(points[at as usize]).as_dvec3());
         let normal = (b - a).cross(c - a);
         let (slant, turn) = (normal.dot(ray.along), (a - ray.from).cross(ray.along));
-        let (u, v) = (-(c - a).dot(turn) / slant, (b - a).dot(turn) / slant);
+        let (u, v) = ((c - a).dot(turn) / slant, -(b - a).dot(turn) / slant);
         let t = (a - ray.from).dot(normal) / slant;
         if u >= -1e-9
             && v >= -1e-9

@@ -96,17 +96,20 @@ impl Stream {
         }
 
         let fall = DVec3::NEG_Y * slots.number("gravity", 0.0) / 2.0;
-        let last_color = color(slots.other("end-color")).unwrap_or(slots.color);
+        // Colours are mixed by their square roots, in which the eye sees an even change.
+        let colors = [slots.color, color(slots.other("end-color")).unwrap_or(slots.color)];
+        let [first_color, last_color] = colors.map(|color| color.map(f32::sqrt));
         let (size, scale) = (slots.size.x, space.matrix3.x_axis.length());
         let last_size = slots.number("end-size", size).abs();
         let living = self.particles.iter().filter_map(|particle| {
             let age = (now - particle.born).max(0.0);
             let part = age / particle.life;
             let fade = ((1.0 - part) * 2.5).min(1.0) as f32;
+            let root = first_color.lerp(last_color, part as f32);
             (part < 1.0).then(|| Spark {
                 at: particle.from + (particle.velocity + fall * age) * age,
                 radius: ((size + (last_size - size) * part) * scale / 2.0) as f32,
-                color: slots.color.lerp(last_color, part as f32).extend(slots.opacity * fade),
+                color: (root * root).extend(slots.opacity * fade),
                 glows: slots.glow > 0.0,
             })
         });

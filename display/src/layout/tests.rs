@@ -1,4 +1,3 @@
-
 use std::f64::consts::FRAC_PI_2;
 
 use glam::DVec3;
