@@ -4,7 +4,6 @@ use goal_lang::{Call, Code, Error, Flow, Map, Result, Space, Value, Vm};
 
 use crate::clock::{TICK, from_seconds, tick_of, to_seconds};
 use crate::frames::{Shared, Standing};
-use crate::history::Tenure;
 use crate::kingdom::HOME;
 use crate::limits::{MAX_LINEAGE, MAX_LISTED};
 use crate::members::ME;
@@ -30,6 +29,7 @@ const TABLES: &[Builtins] = &[
     crate::acting::BUILTINS,
     crate::components::BUILTINS,
     crate::owners::BUILTINS,
+    crate::physics::BUILTINS,
     crate::rules::BUILTINS,
     crate::scene::BUILTINS,
     crate::solids::BUILTINS,
@@ -344,7 +344,7 @@ fn owner_of(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
 fn author_of(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     let shared = call.vm.tag(call.frame(0)?).map(|tag| &world.frames[tag]);
     let is_standing_in =
-        |it: &&Shared| it.tenure == Tenure::Heir && it.owner == world.run.sender && !world.run.by_hand;
+        |it: &&Shared| it.tenure.is_standing_in() && it.owner == world.run.sender && !world.run.by_hand;
     let kingdom = shared.filter(|it| !is_standing_in(it)).map(|it| &world.kingdoms[it.kingdom]);
     match kingdom.and_then(|kingdom| kingdom.author) {
         Some(author) => Ok(world.member_of(Some(author)).map(|at| world.members[at as usize].frame).into()),

@@ -38,6 +38,7 @@ pub fn exec(
     loop {
         let slices = world.work(&mut vm);
         world.settle_solids(&mut vm);
+        world.keep_physics(&mut vm);
         world.keep_rules(&mut vm);
         world.forget_frames(&mut vm);
         serve_modules(&mut vm, &mut world, term, assets);

@@ -23,6 +23,14 @@ pub(crate) enum Tenure {
     Heir,
     /// Until it lets go or leaves.
     Claim,
+    /// While its body touches those of that peer.
+    Guest,
+}
+
+impl Tenure {
+    pub(crate) fn is_standing_in(self) -> bool {
+        matches!(self, Self::Heir | Self::Guest)
+    }
 }
 
 /// A key and its count.

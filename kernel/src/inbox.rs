@@ -9,7 +9,7 @@ use orbi_proc::NetEvent;
 
 use crate::clock::{NEVER, Time};
 use crate::history::Entry;
-use crate::limits::{INBOX, STEP_FUEL, TURN_COST, WAIT_FOR_CODE, WAIT_FOR_INPUT};
+use crate::limits::{INBOX, MAX_BUNDLE, STEP_FUEL, TURN_COST, WAIT_FOR_CODE, WAIT_FOR_INPUT};
 use crate::members::{ME, Member};
 use crate::wire::{self, Message, Unreadable};
 use crate::world::World;
@@ -41,6 +41,11 @@ pub(crate) struct Inbox {
     /// How many of those questions it has yet to answer.
     unanswered: u32,
     warned: bool,
+    /// A bundle that has not all come, and how many `End`s it lacks.
+    staged: Vec<Message>,
+    depth: usize,
+    /// Its first messages have been taken, so the rest must be before anything else happens.
+    pub(crate) is_in_bundle: bool,
 }
 
 impl Inbox {
@@ -48,9 +53,30 @@ impl Inbox {
         self.messages.len() + self.early.len()
     }
 
+    /// What is left of the bundle whose `Begin` has just been taken.
+    pub(crate) fn bundle(&self) -> impl Iterator<Item = &Message> {
+        self.messages.iter().take_while(|message| !matches!(message, Message::End))
+    }
+
+    fn stage(&mut self, message: Message) {
+        match message {
+            Message::Begin => self.depth += 1,
+            Message::End => self.depth = self.depth.saturating_sub(1),
+            message if self.depth == 0 => self.messages.push_back(message),
+            // They have passed the rest of the bundle, which they may build on.
+            Message::Glimpses(_) => {}
+            message => self.staged.push(message),
+        }
+        if self.staged.len() == MAX_BUNDLE || self.depth == 0 && !self.staged.is_empty() {
+            self.messages.push_back(Message::Begin);
+            self.messages.extend(std::mem::take(&mut self.staged));
+            self.messages.push_back(Message::End);
+        }
+    }
+
     fn push(&mut self, message: Message) {
         if !matches!(message, Message::Tell { is_urgent: true, .. }) {
-            return self.messages.push_back(message);
+            return self.stage(message);
         } else if self.urgent == 0 {
             self.held = None;
         }
@@ -147,7 +173,10 @@ impl World {
         let mut served = false;
         for at in 0..self.speakers.len() {
             let limit = self.tasks.spent + STEP_FUEL / self.speakers.len() as i64;
-            while self.tasks.spent < limit && self.serve(vm, self.speakers[at]) {
+            let from = self.speakers[at];
+            while (self.tasks.spent < limit || self.members[from as usize].inbox.is_in_bundle)
+                && self.serve(vm, from)
+            {
                 served = true;
             }
         }
@@ -276,6 +305,9 @@ impl World {
 
             Message::Whole(ref whole) => self.take_whole(vm, from, whole)?,
             Message::Glimpse(ref delta) => self.take_delta(vm, from, delta, false)?,
+            Message::Glimpses(ref deltas) => self.take_glimpses(vm, from, deltas)?,
+            Message::Begin => self.begin_taking_bundle(from)?,
+            Message::End => self.end_taking_bundle(from),
             Message::Commit(ref delta) => self.take_delta(vm, from, delta, true)?,
             Message::Check { frame, check } => {
                 if let Some(tag) = copy(frame).filter(|&tag| self.frames[tag].owner == from) {

@@ -9,6 +9,7 @@ use crate::history::{Epoch, Ledger, Tenure};
 use crate::limits::LIKENESS_LIFE;
 use crate::members::ME;
 use crate::run::Kind;
+use crate::send::Deed;
 use crate::world::World;
 
 impl World {
@@ -117,7 +118,7 @@ impl World {
         if self.frames[tag].is_mine() {
             // What an heir's frames make is the author's too. What a visitor has a kingdom make is the visitor's.
             let kingdom = self.frames[tag].kingdom;
-            let is_inherited = self.run.subject.is_some_and(|it| self.frames[it].tenure == Tenure::Heir);
+            let is_inherited = self.run.subject.is_some_and(|it| self.frames[it].tenure.is_standing_in());
             let is_guests = !is_inherited && self.host_of(kingdom).is_some_and(|host| host != ME);
             self.own(vm, tag, if is_guests { Tenure::Claim } else { Tenure::Heir });
         }
@@ -157,6 +158,7 @@ impl World {
             self.scene.hide(shared.id);
         }
         self.read_loans(vm, tag);
+        self.read_listener(vm, tag);
         self.read_solid(vm, tag);
         self.heed_approach(vm, tag);
         self.follow_mode(vm, tag);
@@ -259,6 +261,17 @@ impl World {
         } else if self.entity_of(vm, frame).is_some() {
             return Err(Error::new(format!("{} goes only with its aspect", vm.describe(frame)))
                 .with_hint("`remove-aspect` ends one"));
+        } else if self.is_body(tag)
+            && shared.is_copy()
+            && self.may_write(ME, tag)
+            && self.run.kind == Kind::Authority
+        {
+            // Its author cannot know when it has rolled into another's island.
+            self.check_reachable(vm, tag)?;
+            let deed = Deed::Send(vm.symbol("_vanish"), std::iter::empty::<Value>().collect());
+            let sender = std::mem::replace(&mut self.run.sender, ME);
+            self.issue(vm, tag, deed, None);
+            self.run.sender = sender;
         } else if !shared.is_mine() || self.run.kind == Kind::Private {
             return Err(self.not_yours(vm, tag, "destroy it"));
         } else {

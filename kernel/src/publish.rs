@@ -13,7 +13,7 @@ use crate::clock::{NEVER, Time};
 use crate::frames::{News, SlotSet};
 use crate::history::Ledger;
 use crate::limits::{SETTLE, STEP_FUEL};
-use crate::wire::{self, Check, HEADER, Message};
+use crate::wire::{self, Check, Delta, HEADER, Message};
 use crate::world::World;
 
 /// The largest buffer that is kept for the next message.
@@ -47,6 +47,7 @@ impl World {
     }
 
     pub(crate) fn send_on(&mut self, to: Option<Audience>, message: &Message) {
+        to.iter().for_each(|to| self.begin_bundle_for(to, message));
         let route = to.map(|to| Route { to, quality: Quality::Ordered, priority: Priority::Normal });
         if route.is_some_and(|route| !self.post(route, message)) {
             let what = match message {
@@ -74,6 +75,14 @@ impl World {
 
     fn post_unreliably(&mut self, to: Audience, message: &Message) -> bool {
         self.post(Route { to, quality: Quality::Unreliable, priority: Priority::Normal }, message)
+    }
+
+    fn post_glimpse(&mut self, tag: u32, to: Audience, delta: Delta) -> bool {
+        if !self.is_body(tag) {
+            return self.post_unreliably(to, &Message::Glimpse(delta));
+        }
+        self.bundle.add_glimpse(to, delta);
+        true
     }
 
     #[inline]
@@ -140,7 +149,9 @@ impl World {
             if shared.committed == committed && self.audience == 0 {
                 // Or its next glimpse would not count as a first, and would never settle.
                 shared.committed = shared.version;
-            } else if shared.committed == committed {
+            } else if shared.committed == committed && self.is_body(tag) {
+                self.hold_back(tag, News::Commit);
+            } else if self.frames[tag].committed == committed {
                 self.have_news(tag, News::Commit);
             }
         }
@@ -194,8 +205,8 @@ impl World {
         if let Some(audience) = self.audience_for(tag) {
             self.tasks.spent += 90;
             if news.max(least) == News::Glimpse && !self.has_bases(vm, tag) {
-                let glimpse = Message::Glimpse(self.delta(vm, tag, false));
-                if self.post_unreliably(audience.clone(), &glimpse) {
+                let glimpse = self.delta(vm, tag, false);
+                if self.post_glimpse(tag, audience.clone(), glimpse) {
                     let settling = (self.clock.now + SETTLE, tag, self.frames[tag].committed);
                     return self.publishing.unsettled.extend(is_first_glimpse.then_some(settling));
                 }

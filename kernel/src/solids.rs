@@ -6,15 +6,17 @@
 
 mod changes;
 mod hints;
+mod queries;
+mod surfaces;
 mod trail;
 
-use goal_lang::{Call, Change, Class, FastMap, OrderedMap, Result, Space, Symbol, Value, Vm};
-use orbi_space::{Kind as How, Ledger, Outcome, Pose, Stamp, vector};
+use goal_lang::{Call, Change, Class, FastMap, OrderedMap, OrderedSet, Result, Space, Symbol, Value, Vm};
+use orbi_space::{Kind as How, Ledger, Outcome, Pose, Stamp, Surface, vector};
 
 use crate::builtins::Body::Gives;
 use crate::builtins::Builtins;
 use crate::clock::{NEVER, SECOND, Time};
-use crate::frames::{News, Shared, Standing};
+use crate::frames::{News, Shared};
 use crate::limits::STEP_FUEL;
 use crate::run::{Kind, Run};
 use crate::world::World;
@@ -26,23 +28,33 @@ const WINDOW: Time = 2 * SECOND;
 const MEMORY: Time = 2 * WINDOW;
 
 /// Fuel for working out one body, and testing it.
-const BODY_COST: u64 = 20;
+pub(crate) const BODY_COST: u64 = 20;
 
 /// Steps' worth of work that is done in one go where an answer cannot wait: far more than a turn can cause.
 const MAX_ROUNDS: usize = 16;
+
+/// Parents that are taken in with a Solid. The ledger gives one that hangs deeper no body.
+pub(crate) const MAX_CARRIERS: usize = 64;
 
 #[rustfmt::skip]
 pub(crate) const BUILTINS: Builtins = &[
     ("Things", "touching(thing)", "The Solids that a Solid, or any Solid among a Thing's parts, touches or overlaps, oldest first.",
         Gives(World::touching)),
+    ("Physics", "raycast(from, direction, reach?)",
+        "What a ray meets first within `reach` metres: `nil`, or a map of the Solid as \"thing\" (`nil` for the ground), and of \"point\", \"normal\" \
+         and \"distance\". Points count from the origin of the caller's kingdom. The ray passes out of the Solids that it starts in.",
+        Gives(World::raycast)),
     ("", "_make-way(solid, pos)", "", Gives(World::make_way)),
     ("", "_say-blocked(thing, text)", "", Gives(World::say_blocked)),
 ];
 
 pub(crate) struct Solids {
     /// Its keys are tags.
-    ledger: Ledger,
+    pub(crate) ledger: Ledger,
     class: Class,
+    body: Class,
+    surfaces: FastMap<u32, Surface>,
+    stale_surfaces: OrderedSet<u32>,
     names: Names,
     /// The kingdoms' origins as the ledger has them.
     origins: Vec<Option<[f64; 2]>>,
@@ -64,8 +76,10 @@ pub(crate) struct Solids {
 struct Names {
     pos: Symbol,
     rot: Symbol,
-    /// `shape`, `collides`, `parent`, `scale` and `size`.
-    form: [Symbol; 5],
+    /// `shape`, `collides`, `parent`, `scale`, `size`, and the notes of which resident aspects it has.
+    form: [Symbol; 6],
+    /// `shape`, `heights` and `mesh`.
+    surface: [Symbol; 3],
     /// `set-position` and `set-rotation`.
     mutators: [Symbol; 2],
     trail: Symbol,
@@ -86,10 +100,15 @@ impl Solids {
         Self {
             ledger: Ledger::new(MEMORY),
             class: vm.class_named(Space::LIBRARY, "Solid").expect("the prelude declares it"),
+            body: vm.class_named(Space::LIBRARY, "Body").expect("the prelude declares it"),
+            surfaces: FastMap::default(),
+            stale_surfaces: OrderedSet::default(),
             names: Names {
                 pos: vm.symbol("pos"),
                 rot: vm.symbol("rot"),
-                form: ["shape", "collides", "parent", "scale", "size"].map(|name| vm.symbol(name)),
+                form: ["shape", "collides", "parent", "scale", "size", "~:resident"]
+                    .map(|name| vm.symbol(name)),
+                surface: ["shape", "heights", "mesh"].map(|name| vm.symbol(name)),
                 mutators: ["set-position", "set-rotation"].map(|name| vm.symbol(name)),
                 trail: vm.symbol("~moves"),
             },
@@ -107,7 +126,10 @@ impl Solids {
     }
 
     fn is_busy(&self) -> bool {
-        !self.ledger.is_settled() || !self.unchecked.is_empty() || self.hints.are_due()
+        !self.ledger.is_settled()
+            || !self.unchecked.is_empty()
+            || self.hints.are_due()
+            || !self.stale_surfaces.is_empty()
     }
 }
 
@@ -139,14 +161,15 @@ impl World {
         (0..MAX_ROUNDS).find(|_| self.keep_solids(vm) > self.clock.now);
     }
 
-    /// Whether this peer decides where the frame goes.
-    fn steers(&self, vm: &Vm, tag: u32) -> bool {
-        steers(&self.frames[tag], vm, self.solids.names.pos)
+    /// Whether this peer decides where the frame's moves end. A body's are left to physics.
+    pub(crate) fn steers(&self, vm: &Vm, tag: u32) -> bool {
+        steers(&self.frames[tag], vm, self.solids.names.pos) && !self.is_body(tag)
     }
 
     /// Gives the fuel that it took.
     fn decide_moves(&mut self, vm: &Vm) -> usize {
         self.follow_origins();
+        let surfaces = self.make_surfaces(vm);
         let (frames, pos, ledger) = (&self.frames, self.solids.names.pos, &mut self.solids.ledger);
         let (before, budget) = (ledger.work(), STEP_FUEL as u64 / BODY_COST);
         let outcomes = ledger.settle(self.clock.now, budget, |tag| steers(&frames[tag], vm, pos));
@@ -163,7 +186,7 @@ impl World {
                 self.solids.hints.note(self.clock.now, tag, part, other, mover);
             }
         }
-        fuel as usize
+        fuel as usize + surfaces
     }
 
     fn follow_origins(&mut self) {
@@ -177,6 +200,7 @@ impl World {
     fn give_origin(&mut self, tag: u32) {
         let [x, z] = self.kingdoms[self.frames[tag].kingdom].origin.unwrap_or_default();
         self.solids.ledger.set_origin(tag, vector(Some([x, 0.0, z])));
+        self.disturb(tag);
     }
 
     /// Writes where a frame's moves have ended, if that is not where it is.
@@ -226,7 +250,7 @@ impl World {
                 self.decide_moves(vm);
                 self.solids.ledger.last(tag).map_or(pos, |(pose, _)| pose.pos)
             }
-            Kind::Prediction => {
+            Kind::Authority | Kind::Prediction if self.run.kind == Kind::Prediction || self.is_body(tag) => {
                 self.note_hand(tag);
                 self.decide_moves(vm);
                 let from = self.pose_of(vm, tag);
@@ -244,23 +268,6 @@ impl World {
             && self.run.subject == Some(tag)
             && self.run.input.is_some_and(|(_, method)| self.solids.names.mutators.contains(&method));
         if is_sent { How::Sent } else { How::Moved }
-    }
-
-    fn touching(&mut self, call: &mut Call<'_>) -> Result<Value> {
-        let frame = call.frame(0)?;
-        call.vm.living(frame)?;
-        let before = self.solids.ledger.work();
-        for _ in 0..MAX_ROUNDS {
-            self.decide_moves(call.vm);
-            if self.solids.ledger.is_settled() {
-                break;
-            }
-        }
-        let mut found = call.vm.tag(frame).map(|tag| self.solids.ledger.touching(tag)).unwrap_or_default();
-        found.retain(|&tag| self.frames[tag].standing == Standing::Held);
-        found.sort_by_key(|&tag| (self.frames[tag].rank, self.frames[tag].id));
-        call.vm.charge(((self.solids.ledger.work() - before) * BODY_COST) as usize);
-        Ok(found.into_iter().map(|tag| self.frames[tag].frame).collect())
     }
 }
 

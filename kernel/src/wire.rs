@@ -184,6 +184,12 @@ pub(crate) enum Message {
     NoBytes {
         file: File,
     },
+
+    /// What comes between these two is taken in at once. They nest.
+    Begin,
+    End,
+    /// Of bodies, after one step: all are taken, or none. Never resent.
+    Glimpses(Vec<Delta>),
 }
 
 /// What the sender wants to hold: its view, and the topics that it takes up or drops.
@@ -375,6 +381,7 @@ impl Message {
             | Self::Commit(Delta { frame, .. })
             | Self::Tell { frame, .. }
             | Self::Check { frame, .. } => Some(*frame),
+            Self::Glimpses(deltas) => deltas.first().map(|delta| delta.frame),
             _ => None,
         }
     }

@@ -7,6 +7,7 @@ use crate::Config;
 use crate::assets::Assets;
 use crate::beat::Beats;
 use crate::builtins;
+use crate::bundle::Bundle;
 use crate::clock::{Clock, NEVER, Time};
 use crate::components::Components;
 use crate::errands::Errands;
@@ -15,6 +16,7 @@ use crate::kingdom::Kingdoms;
 use crate::members::{ME, Member};
 use crate::outbox::Outbox;
 use crate::owners::{Graves, Losses, Orphans, Owners};
+use crate::physics::Physics;
 use crate::publish::Publishing;
 use crate::relations::Relations;
 use crate::remake::Kept;
@@ -49,6 +51,7 @@ pub(crate) struct World {
     pub(crate) relations: Relations,
     pub(crate) rules: Rules,
     pub(crate) solids: Solids,
+    pub(crate) physics: Physics,
     pub(crate) components: Components,
     pub(crate) kingdoms: Kingdoms,
     /// This peer first, then all that it has met.
@@ -63,6 +66,7 @@ pub(crate) struct World {
     pub(crate) overlays_due: Time,
 
     pub(crate) publishing: Publishing,
+    pub(crate) bundle: Bundle,
     pub(crate) errands: Errands,
     pub(crate) shown: Shown,
     pub(crate) grid: Grid,
@@ -138,6 +142,7 @@ impl World {
             relations: Relations::default(),
             rules: Rules::default(),
             solids: Solids::new(&mut vm),
+            physics: Physics::new(&mut vm),
             components: Components::new(&mut vm),
             kingdoms: Kingdoms::new(&vm),
             members: Vec::new(),
@@ -148,6 +153,7 @@ impl World {
             clock_due: 0,
             overlays_due: NEVER,
             publishing: Publishing::default(),
+            bundle: Bundle::default(),
             errands: Errands::default(),
             shown: Shown::default(),
             grid: Grid::default(),
@@ -220,6 +226,7 @@ impl World {
             // Before the tasks that were held back fill the queues again.
             self.forget_drained_floods();
             self.work(vm);
+            self.keep_physics(vm);
             next = next.min(self.keep_solids(vm));
             self.keep_rules(vm);
             next = next.min(self.keep_house(vm));
@@ -233,7 +240,7 @@ impl World {
             self.work(vm);
             next = self.clock.now;
         }
-        next = next.min(self.publish(vm));
+        next = next.min(self.publish(vm)).min(self.end_bundle(vm));
         next = next.min(self.tend_assets(vm));
         let saving = self.tend_save(vm);
         self.post_scene(vm);
@@ -263,11 +270,12 @@ impl World {
         }
     }
 
-    /// When the next sleeper, behaviour or round of rules is due.
+    /// When the next sleeper, behaviour, step of physics or round of rules is due.
     pub(crate) fn next_turn(&mut self) -> Time {
         self.tasks
             .next_due(self.clock.now)
             .min(self.beats.next_due())
+            .min(self.physics.next_due(self.clock.now))
             .min(self.rules.next_due(self.clock.now))
     }
 }

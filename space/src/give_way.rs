@@ -62,6 +62,10 @@ impl Trial<'_> {
         self.ledger.sight(part, self.stamp, Some(&Link { pose, ..self.from }))
     }
 
+    fn overlap(&self, a: &Sight, b: &Sight) -> bool {
+        a.bulk.overlaps(&b.bulk, &self.ledger.work)
+    }
+
     /// What is in the way at `pose`, and whether the mover is inside anything by right there.
     pub(crate) fn probe(&self, pose: Pose) -> (Hits, bool) {
         let (mut hits, mut is_inside) = (Hits::new(), false);
@@ -70,7 +74,8 @@ impl Trial<'_> {
             for other in self.ledger.overlapped(&part, self.stamp) {
                 let start = start.get_or_insert_with(|| self.part_at(part.key, self.from.pose));
                 // Whichever of the two changed last knows whether their overlap is by right.
-                if start.is_some_and(|it| it.change.max(other.change).1 && it.body.overlaps(&other.body)) {
+                if start.as_ref().is_some_and(|it| it.change.max(other.change).1 && self.overlap(it, &other))
+                {
                     (is_inside, around) = (true, around + 1);
                 } else {
                     hits.push((part.key, other));
@@ -95,9 +100,9 @@ impl Trial<'_> {
             }
             let is_clear = |at: f64| {
                 let pose = between(from, to, at);
-                !hits.iter().any(|(part, other)| {
-                    self.part_at(*part, pose).is_some_and(|it| it.body.overlaps(&other.body))
-                })
+                !hits
+                    .iter()
+                    .any(|(part, other)| self.part_at(*part, pose).is_some_and(|it| self.overlap(&it, other)))
             };
             // Most that are blocked lean on the other already.
             if grain >= high || !is_clear(grain) {

@@ -24,6 +24,8 @@ pub struct Ledger {
     next_age: u64,
     /// The tracks that may have something to forget.
     lively: BTreeSet<Key>,
+    /// The loose things that have moved since anybody asked where they are.
+    drifted: Vec<Key>,
     /// Bodies worked out and pairs tested, so far.
     pub(crate) work: Cell<u64>,
 }
@@ -38,6 +40,7 @@ impl Ledger {
             memory,
             next_age: 0,
             lively: BTreeSet::new(),
+            drifted: Vec::new(),
             work: Cell::new(0),
         }
     }
@@ -95,9 +98,9 @@ impl Ledger {
         let stamp = track.admit(&change);
         let (at, last) = (track.count_before(stamp), track.entries.back());
         let old = last.map(|last| last.form.clone());
-        let form = change.form.map(Rc::new).or(old.clone()).unwrap_or_else(|| Rc::new(Form::GONE));
+        let Change { kind, pos, rot, mover, form, .. } = change;
+        let form = form.map(Rc::new).or(old.clone()).unwrap_or_else(|| Rc::new(Form::GONE));
         let from = track.before(stamp).map(|entry| entry.pose).unwrap_or_default();
-        let Change { kind, pos, rot, mover, .. } = change;
         let parents = [old.and_then(|old| old.parent), form.parent];
         let (is_inside, has_yielded, is_fresh) = (kind == Kind::Placed, false, true);
         let mut entry =
@@ -139,6 +142,27 @@ impl Ledger {
         true
     }
 
+    /// Says where a loose thing is now. That costs next to nothing until somebody asks what is where.
+    pub fn drift(&mut self, key: Key, pose: Pose) {
+        let track = self.track_mut(key);
+        let Some(last) = track.entries.back_mut() else { return };
+        (last.pose, last.pos, last.rot) = (pose, Some(pose.pos), Some(pose.rot));
+        if !std::mem::replace(&mut track.has_drifted, true) {
+            self.drifted.push(key);
+        }
+    }
+
+    pub(crate) fn follow_drift(&mut self) {
+        while let Some(key) = self.drifted.pop() {
+            let Some(Some(track)) = self.tracks.get_mut(key as usize) else { continue };
+            track.has_drifted = false;
+            for part in self.parts(key) {
+                let bounds = self.sight(part, Stamp::END, None).map(|sight| sight.bulk.bounds());
+                self.reaches.set_present(part, bounds);
+            }
+        }
+    }
+
     fn adopt(&mut self, key: Key, [old, new]: [Option<Key>; 2]) {
         if old == new {
             return;
@@ -168,7 +192,14 @@ impl Ledger {
             let kind = if is_placed { Kind::Placed } else { Kind::Moved };
             self.record(
                 key,
-                Change { stamp, kind, pos: Some(pose.pos), rot: Some(pose.rot), form: Some(form), mover: 0 },
+                Change {
+                    stamp,
+                    kind,
+                    pos: Some(pose.pos),
+                    rot: Some(pose.rot),
+                    form: Some(form.clone()),
+                    mover: 0,
+                },
             );
             self.track_mut(key).entries.back_mut().into_iter().for_each(|last| last.is_inside = is_inside);
         }
@@ -197,8 +228,9 @@ impl Ledger {
             return;
         }
         self.next_age = now + self.memory;
+        self.follow_drift();
         for key in self.reaches.lively() {
-            let bounds = self.sight(key, Stamp::END, None).map(|sight| sight.body.bounds);
+            let bounds = self.sight(key, Stamp::END, None).map(|sight| sight.bulk.bounds());
             self.reaches.age(key, bounds);
         }
         let horizon = now.saturating_sub(self.memory);

@@ -4,18 +4,25 @@
 //! numbers the things, stamps their changes, and says whose moves are decided here.
 
 mod body;
+mod bulk;
+mod dynamics;
 mod give_way;
 mod ledger;
 mod pose;
+mod ray;
 mod reach;
 mod replay;
+mod surface;
 mod survey;
 mod track;
 
 pub use body::Shape;
+pub use dynamics::{Contact, Drive, Dynamics, Matter, Motion, Moved};
 pub use ledger::Ledger;
 pub use pose::{Form, Pose, Role, vector};
+pub use ray::Hit;
 pub use replay::Outcome;
+pub use surface::{MAX_HEIGHTS, MAX_TRIANGLES, Surface};
 pub use track::{Change, Kind, Stamp, Step};
 
 /// The host's number for a thing. Tables are as long as the largest.

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use parry3d_f64::bounding_volume::{Aabb, BoundingVolume};
-use parry3d_f64::partitioning::Bvh;
+use parry3d_f64::partitioning::{Bvh, BvhNode};
 
 use crate::{Key, Stamp};
 
@@ -31,8 +31,13 @@ impl Reaches {
     }
 
     /// The solids that may be within `bounds` at `stamp` or later.
-    pub(crate) fn within<'a>(&'a self, bounds: &'a Aabb, stamp: Stamp) -> impl Iterator<Item = Key> + 'a {
-        if stamp > self.latest { &self.present } else { &self.tree }.intersect_aabb(bounds)
+    pub(crate) fn within(&self, bounds: Aabb, stamp: Stamp) -> impl Iterator<Item = Key> {
+        let tree = if stamp > self.latest { &self.present } else { &self.tree };
+        tree.leaves(move |node: &BvhNode| node.aabb().intersects(&bounds))
+    }
+
+    pub(crate) fn present(&self) -> &Bvh {
+        &self.present
     }
 
     pub(crate) fn set_present(&mut self, key: Key, bounds: Option<Aabb>) {

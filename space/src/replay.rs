@@ -35,15 +35,21 @@ impl Ledger {
         outcomes
     }
 
-    /// Where a move would end among the bodies as they are now. Nothing is recorded.
-    pub fn foresee(&self, key: Key, from: Pose, to: Pose) -> Pose {
+    /// Where a move would end among the bodies as they are now. Nothing is recorded. A loose thing has sunk a
+    /// little into what it lies on, which gives it no right to pass through; and it stays above the ground.
+    pub fn foresee(&self, key: Key, from: Pose, mut to: Pose) -> Pose {
         let Some(last) = self.track(key).and_then(|track| track.entries.back()) else { return to };
-        let from = Link { key, pose: from, form: &last.form, change: (last.stamp, last.is_inside) };
-        Trial { ledger: self, stamp: Stamp::END, from, parts: &self.parts(key) }.end(to).pose
+        let change = if last.form.is_loose { (Stamp::END, false) } else { (last.stamp, last.is_inside) };
+        let (from, parts) = (Link { key, pose: from, form: &last.form, change }, self.parts(key));
+        let trial = Trial { ledger: self, stamp: Stamp::END, from, parts: &parts };
+        let loose = parts.iter().filter(|_| last.form.is_loose).filter_map(|&part| trial.part_at(part, to));
+        to.pos[1] -= loose.fold(0.0, |depth, part| part.bulk.depth().min(depth));
+        trial.end(to).pose
     }
 
     fn attend(&mut self, key: Key, stamp: Stamp, now: u64, own: &impl Fn(Key) -> bool) -> Option<Outcome> {
-        let (track, parts, is_own) = (self.track(key)?, self.parts(key), own(key));
+        let (track, parts) = (self.track(key)?, self.parts(key));
+        let is_own = own(key) && !track.entries.back()?.form.is_loose;
         let at = track.count_before(stamp);
         let entry = track.entries.get(at).filter(|entry| entry.stamp == stamp)?;
         let before = track.before(stamp).unwrap_or(entry);
@@ -74,7 +80,7 @@ impl Ledger {
         if is_news {
             let bounds = |part| {
                 let poses = [pose].into_iter().chain((pose != target).then_some(target));
-                let all = poses.filter_map(|pose| trial.part_at(part, pose)).map(|sight| sight.body.bounds);
+                let all = poses.filter_map(|pose| trial.part_at(part, pose)).map(|sight| sight.bulk.bounds());
                 (part, all.reduce(|a, b| a.merged(&b)))
             };
             let bounds: smallvec::SmallVec<[_; 1]> = parts.iter().copied().map(bounds).collect();
@@ -90,7 +96,7 @@ impl Ledger {
         }
         let present = Stamp { thing: self.reaches.latest.thing.saturating_add(1), ..self.reaches.latest };
         for &part in parts.iter().filter(|_| is_news) {
-            let bounds = self.sight(part, present, None).map(|sight| sight.body.bounds);
+            let bounds = self.sight(part, present, None).map(|sight| sight.bulk.bounds());
             self.reaches.set_present(part, bounds);
         }
         outcome
@@ -101,7 +107,7 @@ impl Ledger {
         let later = |key| self.track(key).into_iter().flat_map(move |it| it.after(stamp));
         let mut reopened: Vec<_> = later(key).take(1).map(|entry| (entry.stamp, key)).collect();
         for reach in parts.iter().filter(|_| stamp < self.decided).filter_map(|&part| self.reaches.of(part)) {
-            for near in self.reaches.within(&reach, stamp) {
+            for near in self.reaches.within(reach, stamp) {
                 let movers = self.chain(near, Stamp::END, None).into_iter().flatten().map(|link| link.key);
                 for mover in movers.filter(|&mover| mover != key) {
                     let decided = later(mover).filter(|entry| entry.kind == Kind::Foreseen || own(mover));

@@ -42,7 +42,7 @@ pub enum Kind {
 }
 
 /// What it leaves out stays as it was.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Change {
     pub stamp: Stamp,
     pub kind: Kind,
@@ -96,6 +96,8 @@ pub(crate) struct Track {
     pub(crate) children: BTreeSet<Key>,
     /// Where it counts from if it has no parent.
     pub(crate) origin: [f64; 3],
+    /// The broad phase does not know where it is.
+    pub(crate) has_drifted: bool,
 }
 
 impl Track {

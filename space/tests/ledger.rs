@@ -87,7 +87,7 @@ fn the_order_of_arrival_changes_nothing() {
                 place(&mut ledger, key, shape, [1.0; 3], at([f64::from(key) * 0.8, 0.0, 0.0]));
             }
             for change in &moves {
-                ledger.record(change.stamp.thing as Key, *change);
+                ledger.record(change.stamp.thing as Key, change.clone());
                 settle(&mut ledger, 12);
             }
             chance.shuffle(&mut moves);

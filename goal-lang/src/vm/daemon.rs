@@ -73,7 +73,7 @@ impl Vm {
 
     /// Whether a change fires anything, and whether that asks for the old value.
     #[inline]
-    pub(super) fn is_observed(&self, frame: Frame, slot: usize) -> (bool, bool) {
+    pub fn is_observed(&self, frame: Frame, slot: usize) -> (bool, bool) {
         let slot = &self.frame_layout(frame).slots[slot];
         let watched = self.data(frame).has_extras
             && self.extras[&frame.index].watchers.iter().any(|it| it.slot == slot.name);

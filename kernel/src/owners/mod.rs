@@ -2,6 +2,7 @@
 
 mod claims;
 mod graves;
+mod islands;
 mod losses;
 mod orphans;
 mod rivals;
@@ -9,7 +10,7 @@ mod rivals;
 use std::collections::VecDeque;
 
 pub(crate) use claims::BUILTINS;
-use goal_lang::Vm;
+use goal_lang::{FastMap, Vm};
 
 pub(crate) use graves::{Company, Graves, START};
 pub(crate) use losses::Losses;
@@ -32,6 +33,14 @@ pub(crate) struct Owners {
     /// Frames that this peer has come to own away from their home: to be announced, and perhaps sent there.
     unannounced: Vec<u32>,
     homeward: VecDeque<u32>,
+    /// By kingdom: all the bodies that the bundle which is being taken hands over, against this peer's.
+    scales: FastMap<u32, rivals::Scales>,
+}
+
+impl Owners {
+    pub(crate) fn forget_scales(&mut self) {
+        self.scales.clear();
+    }
 }
 
 impl World {
@@ -93,6 +102,7 @@ impl World {
         self.follow_mode(vm, tag);
         self.read_solid(vm, tag);
         self.own(vm, tag, tenure);
+        self.take_over_body(vm, tag);
         pending
     }
 
@@ -124,6 +134,7 @@ impl World {
         (self.frames[tag].owner, self.frames[tag].news) = (to, News::None);
         self.follow_mode(vm, tag);
         self.orphan(tag);
+        self.disturb(tag);
         self.notes_changed_hands(vm, tag);
     }
 
@@ -188,12 +199,17 @@ impl World {
         while let Some(tag) =
             self.owners.homeward.pop_front_if(|_| self.tasks.spent < limit && !self.out.is_net_congested())
         {
-            if let Some(host) = self.host_of(self.frames[tag].kingdom).filter(|_| self.is_homeward(tag)) {
-                self.tasks.spent += 200;
-                self.hand(vm, tag, host, Terms::Gift(Tenure::Home));
-            }
+            self.send_home(vm, tag);
         }
+        self.send_bodies_home(vm);
         !self.owners.homeward.is_empty() && !self.out.is_net_congested()
+    }
+
+    fn send_home(&mut self, vm: &mut Vm, tag: u32) {
+        if let Some(host) = self.host_of(self.frames[tag].kingdom).filter(|_| self.is_homeward(tag)) {
+            self.tasks.spent += 200;
+            self.hand(vm, tag, host, Terms::Gift(Tenure::Home));
+        }
     }
 
     /// No time has passed for a frame that nobody ran.

@@ -15,6 +15,27 @@ use crate::state::{Contents, Fill};
 use crate::wire::{Message, Terms, Whole};
 use crate::world::World;
 
+/// How two states compare, this peer's first: whether each has acts that the other lacks, and how many it has.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Scales {
+    are_ahead: (bool, bool),
+    totals: (u64, u64),
+}
+
+impl Scales {
+    pub(super) fn of(ours: &Ledger, theirs: &Ledger) -> Self {
+        Self {
+            are_ahead: (ours.exceeds(theirs), theirs.exceeds(ours)),
+            totals: (ours.total(), theirs.total()),
+        }
+    }
+
+    pub(super) fn add(&mut self, Self { are_ahead, totals }: Self) {
+        self.are_ahead = (self.are_ahead.0 || are_ahead.0, self.are_ahead.1 || are_ahead.1);
+        self.totals = (self.totals.0.saturating_add(totals.0), self.totals.1.saturating_add(totals.1));
+    }
+}
+
 impl World {
     /// Whether nothing but its own save has ever spoken for the frame, and that only just.
     pub(super) fn is_returning(&self, tag: u32) -> bool {
@@ -28,8 +49,10 @@ impl World {
         let gives_way = match (shared.tenure, tenure) {
             _ if shared.is_personal => return,
             _ if shared.epoch.life != epoch.life => shared.epoch < epoch,
-            (_, Tenure::Heir) if is_authors => false,
-            (Tenure::Heir, _) if tenure == Tenure::Home || self.host_of(shared.kingdom) == Some(rival) => {
+            (_, Tenure::Heir | Tenure::Guest) if is_authors => false,
+            (Tenure::Heir | Tenure::Guest, _)
+                if tenure == Tenure::Home || self.host_of(shared.kingdom) == Some(rival) =>
+            {
                 true
             }
             // One epoch has two owners if one of them saved it as a copy. The one that began it has gone on from there.
@@ -188,16 +211,18 @@ impl World {
     /// A side where people have acted beats one where only scripts have run, and otherwise the author's wins.
     /// A state that has only lain in a save is no side.
     fn prefers_offer(&self, tag: u32, whole: &Whole, terms: Terms) -> bool {
-        let (shared, offered) = (&self.frames[tag], Ledger::of(&whole.acts));
-        let acts = &shared.acts;
+        let shared = &self.frames[tag];
+        let together = self.owners.scales.get(&shared.kingdom).filter(|_| self.is_body(tag)).copied();
+        let Scales { are_ahead, totals } =
+            together.unwrap_or_else(|| Scales::of(&shared.acts, &Ledger::of(&whole.acts)));
         let (is_authors, is_returning) = match terms {
             Terms::Offer { is_authors, is_returning } => (is_authors, is_returning),
             Terms::Gift(_) => (whole.tenure == Tenure::Home, false),
         };
-        match (acts.exceeds(&offered), offered.exceeds(acts)) {
+        match are_ahead {
             _ if shared.epoch.life != whole.epoch.life => shared.epoch < whole.epoch,
             (true, true) if self.kingdoms[shared.kingdom].is_home || is_authors => is_authors,
-            (true, true) => offered.total() > acts.total(),
+            (true, true) => totals.1 > totals.0,
             (false, false) if self.is_returning(tag) => shared.epoch <= whole.epoch,
             (false, false) => is_authors && !is_returning,
             (_, is_ahead) => is_ahead,

@@ -3,7 +3,7 @@
 use goal_lang::{Symbol, Value, Vm};
 use orbi_space::{Change, Form, Kind as How, Pose, Role, Shape, Stamp, vector};
 
-use super::{BODY_COST, WINDOW};
+use super::{BODY_COST, MAX_CARRIERS, WINDOW};
 use crate::clock::{SECOND, Time};
 use crate::frames::Standing;
 use crate::members::ME;
@@ -17,15 +17,14 @@ const FRESH_BEAT: Time = SECOND / 4;
 /// Fuel for deciding a move that nothing stops.
 const MOVE_COST: i64 = 8 * BODY_COST as i64;
 
-/// Parents that are taken in with a Solid. The ledger gives one that hangs deeper no body.
-const MAX_CARRIERS: usize = 64;
-
 impl World {
     /// A frame has been gained, or its class or its owner has changed.
     pub(crate) fn read_solid(&mut self, vm: &Vm, tag: u32) {
         let class = vm.declared_class(self.frames[tag].frame);
         if self.solids.ledger.last(tag).is_some() {
+            self.doubt_surface(vm, tag);
             self.guess(vm, tag, self.arrival_stamp(tag));
+            self.disturb(tag);
             if self.steers(vm, tag) {
                 self.solids.ledger.review(tag);
                 self.stir(tag, Some(Stamp::default()));
@@ -37,6 +36,7 @@ impl World {
             // The tag may have been that of a parent which is long gone.
             for child in self.solids.ledger.children(tag) {
                 self.guess(vm, child, self.arrival_stamp(child));
+                self.disturb(child);
             }
         }
     }
@@ -48,6 +48,9 @@ impl World {
             self.solids.ledger.record(tag, placing(stamp, None, Form::GONE));
             self.solids.restless.swap_remove(&tag);
             self.solids.newborn.remove(&tag);
+            self.solids.surfaces.remove(&tag);
+            self.solids.stale_surfaces.swap_remove(&tag);
+            self.disturb(tag);
         }
     }
 
@@ -56,6 +59,7 @@ impl World {
     pub(crate) fn solid_written(&mut self, vm: &Vm, tag: u32, slot: usize) {
         if self.solids.ledger.follows(tag) && !self.run.is_replay {
             self.note_write(vm, tag, slot);
+            self.disturb_by_run(tag);
         }
     }
 
@@ -66,16 +70,23 @@ impl World {
             let slot = vm.frame_layout(self.frames[tag].frame).slots.get(slot);
             if slot.is_some_and(|slot| slot.name == self.solids.names.trail) {
                 self.read_trail(vm, tag);
+            } else if slot.is_some_and(|slot| self.solids.names.surface.contains(&slot.name)) {
+                self.doubt_surface(vm, tag);
             }
             self.guess(vm, tag, self.arrival_stamp(tag));
+            self.disturb(tag);
         }
     }
 
     fn note_write(&mut self, vm: &Vm, tag: u32, slot: usize) {
         let (name, names) = (vm.frame_layout(self.frames[tag].frame).slots[slot].name, &self.solids.names);
         let (is_pos, is_rot) = (name == names.pos, name == names.rot);
-        let last = self.solids.ledger.last(tag).filter(|_| is_pos || is_rot || names.form.contains(&name));
-        let Some((last, &last_form)) = last else { return };
+        let (is_form, is_surface) = (names.form.contains(&name), names.surface.contains(&name));
+        let last = self.solids.ledger.last(tag).filter(|_| is_pos || is_rot || is_form || is_surface);
+        let Some((last, last_form)) = last.map(|(pose, form)| (pose, form.clone())) else { return };
+        if is_surface {
+            self.doubt_surface(vm, tag);
+        }
         if is_pos || is_rot {
             self.note_hand(tag);
         }
@@ -83,7 +94,7 @@ impl World {
             return self.guess(vm, tag, self.run_stamp(tag));
         }
         let pose = self.pose_of(vm, tag);
-        let form = if is_pos || is_rot { last_form } else { self.form_of(vm, tag) };
+        let form = if is_pos || is_rot { last_form.clone() } else { self.form_of(vm, tag) };
         let pos = Some(pose.pos).filter(|&pos| is_pos && pos != last.pos);
         let rot = Some(pose.rot).filter(|&rot| is_rot && rot != last.rot);
         if pos.is_none() && rot.is_none() && form == last_form {
@@ -121,7 +132,8 @@ impl World {
         let change = Change { stamp: self.run_stamp(tag), kind, pos, rot, form, mover: run.sender };
         let solids = &mut self.solids;
         let open = solids.open.filter(|open| (open.0, open.1, open.2) == (run.seed, run.time, tag));
-        let amended = open.map(|open| open.3).filter(|&stamp| solids.ledger.amend(tag, stamp, change));
+        let amended =
+            open.map(|open| open.3).filter(|&stamp| solids.ledger.amend(tag, stamp, change.clone()));
         let stamp = amended.unwrap_or_else(|| solids.ledger.record(tag, change));
         solids.open = Some((run.seed, run.time, tag, stamp));
         // Behaviours pay ahead, so that a step's worth of them makes no more moves than a step decides.
@@ -163,16 +175,20 @@ impl World {
             if is_new && self.frames[tag].born + WINDOW > self.run.time {
                 self.solids.newborn.insert(tag, (self.run.seed, self.run.time));
             }
+            self.doubt_surface(vm, tag);
+            if is_new { self.disturb_by_run(tag) } else { self.disturb(tag) }
         }
     }
 
-    /// Brings the ledger up to what a copy's slots show.
-    fn guess(&mut self, vm: &Vm, tag: u32, stamp: Stamp) {
+    /// Brings the ledger up to what the slots of a copy, or of a body, show.
+    pub(super) fn guess(&mut self, vm: &Vm, tag: u32, stamp: Stamp) {
         let (pose, form) = (self.pose_of(vm, tag), self.form_of(vm, tag));
-        let Some((last, &last_form)) = self.solids.ledger.last(tag) else { return };
-        if form != last_form {
+        let Some((last, last_form)) = self.solids.ledger.last(tag) else { return };
+        if form != *last_form {
             self.take_in(vm, form.parent());
             self.solids.ledger.record(tag, placing(stamp, Some(pose), form));
+        } else if pose != last && form.is_loose() {
+            self.solids.ledger.drift(tag, pose);
         } else if pose != last {
             let kind = if self.frames[tag].replicated { How::Foreseen } else { How::Guessed };
             let change = Change { kind, form: None, ..placing(stamp, Some(pose), form) };
@@ -206,34 +222,40 @@ impl World {
         self.stamp(tag, if is_beat { shared.beat } else { now }, shared.owner, 0)
     }
 
-    pub(super) fn slot_of<'a>(&self, vm: &'a Vm, tag: u32, name: Symbol) -> Option<&'a Value> {
+    pub(crate) fn slot_of<'a>(&self, vm: &'a Vm, tag: u32, name: Symbol) -> Option<&'a Value> {
         let frame = self.frames[tag].frame;
         vm.slots(frame).get(vm.frame_layout(frame).slot(name)?)
     }
 
-    pub(super) fn pose_of(&self, vm: &Vm, tag: u32) -> Pose {
+    pub(crate) fn pose_of(&self, vm: &Vm, tag: u32) -> Pose {
         let read = |name| vector(self.slot_of(vm, tag, name).and_then(Value::as_vector));
         Pose { pos: read(self.solids.names.pos), rot: read(self.solids.names.rot) }
     }
 
     pub(super) fn form_of(&self, vm: &Vm, tag: u32) -> Form {
-        let [shape, collides, parent, scale, size] =
+        let [shape, collides, parent, scale, size, aspects] =
             self.solids.names.form.map(|name| self.slot_of(vm, tag, name));
         let extent =
             |value: &Value| value.as_number().map(|number| [number; 3]).or_else(|| value.as_vector());
         let parent = parent.and_then(Value::as_frame).map(|parent| vm.tag(parent));
+        let (class, mut surface, mut is_loose) = (vm.declared_class(self.frames[tag].frame), None, false);
         let role = if !self.frames[tag].is_thing {
             return Form::GONE;
         } else if parent == Some(None) {
             // Its parent is long gone, so it is not drawn. It is still followed, as it may get another.
             Role::Solid(None)
-        } else if vm.inherits(vm.declared_class(self.frames[tag].frame), self.solids.class) {
+        } else if vm.inherits(class, self.solids.class) {
             let shape = shape.filter(|_| collides.is_some_and(Value::is_true));
+            surface = self.solids.surfaces.get(&tag).filter(|_| shape.is_some()).cloned();
+            let noted = aspects.and_then(Value::as_map).and_then(|aspects| aspects.get(&"physics".into()));
+            is_loose = noted.map_or_else(|| vm.inherits(class, self.solids.body), Value::is_true);
             Role::Solid(shape.and_then(Value::as_text).and_then(Shape::named))
         } else {
             Role::Carrier
         };
         Form::new(role, parent.flatten(), scale.and_then(extent), size.and_then(extent))
+            .with_surface(surface)
+            .loose(is_loose)
     }
 }
 

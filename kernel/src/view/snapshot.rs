@@ -48,6 +48,9 @@ impl World {
             if self.frames[tag].is_mine() && self.holders(tag).contains(&member) {
                 let before = self.out.backlog(Priority::Normal);
                 self.show_to(vm, member, tag);
+                if self.is_body(tag) {
+                    self.hasten_bodies(vm, member);
+                }
                 let snapshot = &mut self.members[member as usize].snapshot;
                 snapshot.stretch += self.out.backlog(Priority::Normal).saturating_sub(before);
                 if snapshot.stretch >= SNAPSHOT_STRETCH {
@@ -58,6 +61,18 @@ impl World {
         }
         self.sites.streaming.insert(member);
         true
+    }
+
+    /// A member gets all its bodies in one bundle.
+    fn hasten_bodies(&mut self, vm: &Vm, member: u32) {
+        let unsent = std::mem::take(&mut self.members[member as usize].snapshot.unsent);
+        let (bodies, others): (OrderedSet<_>, _) = unsent.into_iter().partition(|&tag| self.is_body(tag));
+        self.members[member as usize].snapshot.unsent = others;
+        for tag in bodies.into_iter().rev() {
+            if self.frames[tag].is_mine() && self.holders(tag).contains(&member) {
+                self.show_to(vm, member, tag);
+            }
+        }
     }
 
     pub(crate) fn resume_snapshot(&mut self, member: u32) {

@@ -14,6 +14,7 @@ mod modes;
 mod owners;
 mod partitions;
 mod people;
+mod physics;
 mod redefinition;
 mod runs;
 mod saving;
