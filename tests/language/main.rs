@@ -138,6 +138,7 @@ topics!(
 topics!(acting);
 topics!(library);
 topics!(panels);
+topics!(physics);
 topics!(rules);
 topics!(solids);
 

@@ -14,6 +14,7 @@ mod hosts;
 mod identity;
 mod lan;
 mod network;
+mod physics;
 mod pictures;
 mod piped;
 mod prompt;

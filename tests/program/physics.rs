@@ -22,7 +22,10 @@ fn a_visitors_ball_topples_the_tower_and_an_heir_goes_on() {
     // Slow and weightless, so that a loaded machine has time to hand it over.
     bob.enter("let ball = spawn Body(mass = 500, gravity = 0, pos = [-4, 1.7, 0], velocity = [2, 0, 0])");
     for peer in [&ann, &bob] {
-        peer.until("[top.struck, top.pos.y < 1, top.velocity, base.velocity]", "[true, true, [0, 0, 0], [0, 0, 0]]");
+        peer.until(
+            "[top.struck, top.pos.y < 1, top.velocity, base.velocity]",
+            "[true, true, [0, 0, 0], [0, 0, 0]]",
+        );
     }
     bob.enter("destroy(ball)");
     ann.until("len(instances(Body))", "2");

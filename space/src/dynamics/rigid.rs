@@ -26,6 +26,10 @@ const fn groups(own: Group, met: Group) -> InteractionGroups {
 /// Metres in one step beyond which what is led has leapt, and flings nothing aside.
 const LEAP: f64 = 2.0;
 
+/// Metres a second from which a body stops short of what it strikes, and by how many metres.
+const BULLET: f64 = 20.0;
+const STANDOFF: f64 = 0.01;
+
 /// The rate at which touching anything slows a spin, each second. Without it a ball would never come to rest.
 const ROLLING: f64 = 1.5;
 
@@ -250,7 +254,10 @@ impl Dynamics {
         // Rapier puts away a body whose sums have gone wrong. It is made anew when it is next changed.
         let is_lost = !body.is_enabled();
         let is_asleep = is_lost || body.is_sleeping();
-        *pose = if is_lost { *pose } else { Pose::new(body.translation() - *origin, *body.rotation()) };
+        let back = overshoot(body, *origin + DVec3::from(pose.pos), motion.velocity.into());
+        if !is_lost {
+            *pose = Pose::new(body.translation() - back - *origin, *body.rotation());
+        }
         *motion = if is_asleep {
             Motion::default()
         } else {
@@ -259,11 +266,24 @@ impl Dynamics {
         let moved = Moved { key, pose: *pose, motion: *motion, is_asleep };
         if is_lost {
             self.remove(key);
+        } else if back != DVec3::ZERO {
+            let body = &mut self.world.bodies[rigid.handle];
+            body.set_translation(body.translation() - back, true);
         } else if !is_asleep && aims(body, rigid) != (body.is_ccd_enabled(), body.angular_damping()) {
             aim(&mut self.world.bodies[rigid.handle], rigid);
         }
         Some(moved)
     }
+}
+
+/// Rapier ends a fast body's step a little inside what it would have passed, where the contact is soft: a bullet
+/// would sink through a thin wall. From just outside, the contact is hard.
+fn overshoot(body: &RigidBody, from: DVec3, velocity: DVec3) -> DVec3 {
+    let (speed, gone) = (velocity.length(), body.translation().distance(from));
+    let is_unhindered = body.linvel().dot(velocity) > 0.8 * speed * speed;
+    let is_cut_short =
+        speed > BULLET && is_unhindered && gone < 0.999 * body.linvel().length().min(speed) / RATE;
+    if is_cut_short { velocity / speed * STANDOFF.min(gone) } else { DVec3::ZERO }
 }
 
 /// Whether a body is so fast that it must look ahead for other moving things, and how its spin is damped.
