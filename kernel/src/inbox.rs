@@ -9,7 +9,7 @@ use orbi_proc::NetEvent;
 
 use crate::clock::{NEVER, Time};
 use crate::history::Entry;
-use crate::limits::{INBOX, MAX_BUNDLE, STEP_FUEL, TURN_COST, WAIT_FOR_CODE, WAIT_FOR_INPUT};
+use crate::limits::{INBOX, MAX_CONVOY, STEP_FUEL, TURN_COST, WAIT_FOR_CODE, WAIT_FOR_INPUT};
 use crate::members::{ME, Member};
 use crate::wire::{self, Message, Unreadable};
 use crate::world::World;
@@ -67,7 +67,7 @@ impl Inbox {
             Message::Glimpses(_) => {}
             message => self.staged.push(message),
         }
-        if self.staged.len() == MAX_BUNDLE || self.depth == 0 && !self.staged.is_empty() {
+        if self.staged.len() == MAX_CONVOY || self.depth == 0 && !self.staged.is_empty() {
             self.messages.push_back(Message::Begin);
             self.messages.extend(std::mem::take(&mut self.staged));
             self.messages.push_back(Message::End);

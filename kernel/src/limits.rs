@@ -137,8 +137,8 @@ pub(crate) const UNANSWERED: [usize; 2] = [2_048, 65_536];
 /// Messages from peers that may wait here before the network is told to hold the rest.
 pub(crate) const INBOX: usize = 16_384;
 
-/// Messages that are kept back until all of their bundle has come: several for each body that a peer may step.
-pub(crate) const MAX_BUNDLE: usize = 65_536;
+/// Messages that are kept back until all of their convoy has come: several for each body that a peer may step.
+pub(crate) const MAX_CONVOY: usize = 65_536;
 
 /// How long a message waits for the code that it needs, and a commit for the sends that it answers.
 pub(crate) const WAIT_FOR_CODE: Time = 10 * SECOND;
