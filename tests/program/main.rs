@@ -13,6 +13,7 @@ mod golden;
 mod hosts;
 mod identity;
 mod lan;
+mod looks;
 mod network;
 mod physics;
 mod pictures;

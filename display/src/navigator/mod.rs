@@ -142,7 +142,12 @@ impl Navigator {
         loop {
             self.collect();
             self.stage.outbox.flush(&outlet);
-            if !mailbox.serve(self) {
+            // Work that is under way may have a notice to give, though the kernel posts nothing more.
+            if self.stage.scene.is_busy() && !mailbox.is_finished() {
+                if !mailbox.try_serve(self) {
+                    std::thread::sleep(Duration::from_millis(5));
+                }
+            } else if !mailbox.serve(self) {
                 break;
             }
         }
