@@ -112,6 +112,7 @@ const PRELUDE: &[(&str, &str, &str)] = &[
     ("Things", "things.goal", include_str!("../prelude/things.goal")),
     ("Things", "solids.goal", include_str!("../prelude/solids.goal")),
     ("Things", "looks.goal", include_str!("../prelude/looks.goal")),
+    ("Things", "building.goal", include_str!("../prelude/building.goal")),
     ("Ontology", "ontology.goal", include_str!("../prelude/ontology.goal")),
     ("World interface", "interface.goal", include_str!("../prelude/interface.goal")),
     ("Components", "components.goal", include_str!("../prelude/components.goal")),
