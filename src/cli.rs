@@ -101,6 +101,9 @@ pub(crate) struct PeerFlags {
     /// Open no window
     #[arg(long)]
     pub(crate) headless: bool,
+    /// Make no sound
+    #[arg(long)]
+    pub(crate) mute: bool,
     /// Leave after this long
     #[arg(long = "for", value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
     pub(crate) lifetime: Option<Duration>,

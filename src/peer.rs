@@ -38,6 +38,7 @@ pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bo
     let options = Options {
         title: format!("orbi: {} in {}", config.name, config.world),
         window: !flags.headless,
+        mute: flags.mute,
         screenshot: flags.screenshot.clone(),
         quality: flags.quality,
     };

@@ -12,6 +12,7 @@ mod egl;
 mod error;
 mod geometry;
 mod glide;
+mod hearing;
 mod layout;
 mod library;
 mod navigator;
@@ -55,6 +56,8 @@ pub struct Options {
     pub title: String,
     /// Open a window if the machine can. If it cannot, the user gets a notice that says why.
     pub window: bool,
+    /// Make no sound. Without a window there is none anyway.
+    pub mute: bool,
     /// Where to write a PNG of the user's last view.
     pub screenshot: Option<PathBuf>,
     /// With none, the window's follows what the machine keeps up, and a screenshot's is the best.
@@ -68,7 +71,9 @@ pub struct Options {
 /// Only a screenshot that could not be drawn or written is an error.
 pub fn run(options: Options, mailbox: Mailbox<dyn Display>) -> Result<Option<String>, Error> {
     let mut overlay = Overlay::default();
+    overlay.navigator.hear(options.window && !options.mute);
     let window = options.window.then(|| window::run(&options, &mut overlay, &mailbox));
+    overlay.navigator.hear(false);
     let window = window.transpose().unwrap_or_else(|cause| {
         // Nothing is being drawn, so this may wait, and thus cannot be dropped.
         mailbox.outlet().send(Input::Notice(format!("no window: {cause}. Going on headless.")));

@@ -51,7 +51,11 @@ fn draw(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     Ok(Value::NIL)
 }
 
+/// Like `print`, it shows nothing twice.
 fn cue(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    if world.run.is_replay || world.run.is_muted {
+        return Ok(Value::NIL);
+    }
     if world.config.display
         && let (Some(name), Datum::List(mut args)) = (call.arg(0).as_text(), world.pack(call.vm, call.arg(1)))
     {

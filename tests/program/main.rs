@@ -23,6 +23,7 @@ mod pty;
 mod saves;
 mod saving;
 mod sharing;
+mod sound;
 mod window_desktop;
 
 /// A kingdom with something to move, and a counter to show that an earlier message would have come by now.

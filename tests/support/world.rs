@@ -48,11 +48,13 @@ impl World {
         fs::write(path, contents).unwrap();
     }
 
-    /// `orbi` in this folder, away from the user's own display and data. `arguments` are split at spaces.
+    /// `orbi` in this folder, away from the user's own display, speakers and data. `arguments` are split at spaces.
     pub(crate) fn orbi(&self, arguments: &str) -> Command {
         let mut command = Command::new(&self.program);
         command.args(arguments.split_whitespace()).current_dir(self.folder.path());
         command.env("HOME", self.path("home")).env("XDG_DATA_HOME", self.path("home/data"));
+        command.env("PULSE_SERVER", format!("unix:{}", self.path("pulse").display()));
+        command.env_remove("PULSE_RUNTIME_PATH").env_remove("XDG_RUNTIME_DIR");
         for variable in ["DISPLAY", "WAYLAND_DISPLAY", "WAYLAND_SOCKET", "NO_COLOR"] {
             command.env_remove(variable);
         }

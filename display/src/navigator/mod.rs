@@ -19,6 +19,7 @@ pub(crate) use walker::Step;
 use walker::Walker;
 
 use crate::camera::Camera;
+use crate::hearing::Hearing;
 use crate::layout::{Layout, Solid, space_of};
 use crate::outbox::Outbox;
 use crate::scene::Scene;
@@ -101,6 +102,7 @@ pub(crate) struct Navigator {
     stage: Stage,
     pointer: Pointer,
     walker: Walker,
+    hearing: Hearing,
     now: Duration,
     /// The instant of the layout, unless the scene has changed since.
     laid_out_at: Option<Duration>,
@@ -124,6 +126,9 @@ impl Navigator {
     /// What ends an exchange.
     pub(crate) fn hand_over(&mut self, mailbox: &Mailbox<dyn Display>) {
         self.collect();
+        for notice in self.hearing.update(&self.stage.scene, &self.stage.camera, self.now) {
+            self.tell(Input::Notice(notice));
+        }
         self.stage.outbox.flush(&mailbox.outlet());
     }
 
@@ -151,6 +156,11 @@ impl Navigator {
                 break;
             }
         }
+    }
+
+    /// Call it before anything is shown, or to fall silent.
+    pub(crate) fn hear(&mut self, is_aloud: bool) {
+        self.hearing = if is_aloud { Hearing::aloud() } else { Hearing::default() };
     }
 
     pub(crate) fn tell(&mut self, input: Input) {
@@ -237,6 +247,7 @@ impl Navigator {
 
 impl Display for Navigator {
     fn show(&mut self, frame: FrameId, slots: Vec<(Arc<str>, Datum)>) {
+        self.hearing.show(frame, &slots, self.now);
         for notice in self.stage.scene.show(frame, &slots, self.now) {
             self.tell(Input::Notice(notice));
         }
@@ -258,6 +269,7 @@ impl Display for Navigator {
     }
 
     fn cue(&mut self, name: &str, args: &[Datum]) {
+        self.hearing.cue(name, args, self.now);
         self.stage.scene.cue(name, args, self.now);
     }
 

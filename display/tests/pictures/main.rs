@@ -69,7 +69,13 @@ fn scratch(name: &str) -> PathBuf {
 fn screenshot(path: &Path, posts: Vec<Post>) -> Result<(), Error> {
     let (mailbox, kernel) = kernel::start(posts, None);
     let outcome = run(
-        Options { title: String::new(), window: false, screenshot: Some(path.into()), quality: None },
+        Options {
+            title: String::new(),
+            window: false,
+            mute: true,
+            screenshot: Some(path.into()),
+            quality: None,
+        },
         mailbox,
     );
     kernel.join().unwrap();
@@ -204,7 +210,11 @@ fn a_screenshot_shows_the_last_state_in_the_colours_of_a_frame() {
 fn a_misspelt_shape_reaches_the_kernel_as_one_notice() {
     let blob = || show(1, [text("name", "anvil"), text("shape", "blob")]);
     let (mailbox, kernel) = kernel::start((0..40).map(|_| blob()).collect(), None);
-    run(Options { title: String::new(), window: false, screenshot: None, quality: None }, mailbox).unwrap();
+    run(
+        Options { title: String::new(), window: false, mute: true, screenshot: None, quality: None },
+        mailbox,
+    )
+    .unwrap();
     let notices = kernel.join().unwrap();
     assert!(matches!(&notices[..], [notice] if notice.starts_with("anvil.shape")), "{notices:?}");
 }
