@@ -152,6 +152,7 @@ fn a_newcomer_hears_what_goes_on_but_not_what_is_past() {
 fn with_no_device_it_says_nothing_and_finds_one_later() {
     let (world, desktop) = (World::new(), Desktop::start());
     let ann = enter(&desktop, &world, "");
+    ann.says("nobody else is in the world");
     let said = ann.err.len();
     ann.enter("engine.playing = true; wait(0.2)");
     ann.until("engine.playing", "true");
