@@ -11,7 +11,7 @@ use orbi_content::{Content, Image, Material, Model, Playing};
 
 use super::gait::{Gait, Posture};
 use super::lineage::Heritage;
-use super::particles::Stream;
+use super::particles::{MOST_SPARKS, Stream};
 use super::{Geometry, Solid, Spark, figure, sky};
 use crate::geometry::Tree;
 use crate::scene::{Node, Scene};
@@ -240,7 +240,7 @@ impl Forms<'_> {
         let stream = self.memory.streams.entry(node.frame).or_insert_with(|| Stream::new(node.frame.0));
         let bursts =
             self.scene.bursts().iter().rev().take_while(|burst| burst.serial > self.memory.last_burst);
-        for burst in bursts.filter(|burst| burst.frame == node.frame) {
+        for burst in bursts.filter(|burst| burst.frame == node.frame && self.sparks.len() < MOST_SPARKS) {
             stream.burst(&node.slots, space, burst.count, burst.at.as_secs_f64());
         }
         self.is_animated |= stream.flow(&node.slots, space, self.now.as_secs_f64(), self.sparks);

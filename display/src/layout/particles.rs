@@ -9,7 +9,7 @@ use crate::slots::{Slots, color, vector};
 
 /// Of one source, and of all in a picture: each is blended over the others, so they cost by their area.
 const MOST_OF_ONE: usize = 4096;
-const MOST_SPARKS: usize = 16_384;
+pub(super) const MOST_SPARKS: usize = 16_384;
 
 /// In seconds.
 const LONGEST_LIFE: f64 = 60.0;
