@@ -72,7 +72,7 @@ impl Glide {
             return to;
         }
         let part = elapsed.div_duration_f64(span);
-        let rot = if from.rot == to.rot { to.rot } else { from.rot.slerp(to.rot, part) };
+        let rot = if from.rot == to.rot { to.rot } else { from.rot.lerp(to.rot, part) };
         Pose { pos: from.pos.lerp(to.pos, part), rot }
     }
 }
