@@ -54,8 +54,8 @@ impl Glide {
             wait => {
                 let pace = self.pace.map_or(wait, |pace| (pace * 7 + wait) / 8);
                 // One wait does not yet make a motion.
-                let longest = if self.pace.is_some() { LONGEST_GLIDE } else { LONE_GLIDE };
-                (self.pace, self.span) = (Some(pace), (pace * 5 / 2).clamp(SHORTEST_GLIDE, longest));
+                let span = if self.pace.is_some() { pace * 5 / 2 } else { wait.min(LONE_GLIDE) };
+                (self.pace, self.span) = (Some(pace), span.clamp(SHORTEST_GLIDE, LONGEST_GLIDE));
             }
         }
         (self.from, self.to, self.start) = (from, to, now);

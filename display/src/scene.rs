@@ -11,7 +11,7 @@ use orbi_proc::Asset;
 use crate::geometry::Site;
 use crate::glide::{Glide, Pose};
 use crate::library::Library;
-use crate::slots::{Slots, quote};
+use crate::slots::{Form, Slots, quote};
 use crate::workshop::Workshop;
 
 /// How long a last picture waits for decodes and geometry.
@@ -116,7 +116,9 @@ impl Scene {
             node.site = node.slots.form.and_then(Site::source).map(|_| Box::default());
         }
         if let Some(site) = &mut node.site {
-            site.is_outdated |= is_outdated || form != node.slots.form || was_bare != node.slots.is_bare();
+            // A bare terrain has colours of its own.
+            is_outdated |= form == Some(Form::Terrain) && was_bare != node.slots.is_bare();
+            site.is_outdated |= is_outdated || form != node.slots.form;
             self.has_errands |= site.is_outdated;
         }
 
