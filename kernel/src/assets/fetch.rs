@@ -151,7 +151,9 @@ impl World {
 
     fn ask_chunks(&mut self, file: File, window: u32) {
         let Some(fetch) = self.assets.fetching.fetches.get_mut(&file) else { return };
-        let (start, end) = (fetch.asked, file.size.min(fetch.bytes.len() as u32 + window));
+        // An earlier request to the same source may still be bringing chunks.
+        let have = fetch.bytes.len() as u32;
+        let (start, end) = (fetch.asked.max(have), file.size.min(have + window));
         fetch.deadline = self.clock.uptime() + FETCH_STALL;
         if let Some(source) =
             fetch.source.filter(|_| start < end && (end - start >= window / 2 || end == file.size))

@@ -48,6 +48,9 @@ pub(super) fn levels(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     let requests = &mut world.assets.heights.requests;
     if !requests.contains_key(&key) {
         if requests.len() == MAX_HEIGHT_MAPS {
+            requests.retain(|_, request| !request.is_taken);
+        }
+        if requests.len() == MAX_HEIGHT_MAPS {
             return Ok(Value::NIL);
         }
         world.assets.due = 0;

@@ -40,7 +40,7 @@ fn fits(pieces: &[String], name: &str) -> bool {
     let rest = middle.iter().fold(inner, |rest, piece| {
         rest?.split_once(piece.as_str()).filter(|(gap, _)| is_gap(gap)).map(|(_, rest)| rest)
     });
-    rest.is_some_and(is_gap)
+    rest.is_some_and(is_gap) && !name.split(['/', '\\']).any(|part| ["", ".", ".."].contains(&part))
 }
 
 impl Naming {
@@ -116,6 +116,8 @@ mod tests {
             assert_eq!(allowed(text, names), ["cards/7.png"], "{text}");
         }
         assert_eq!(allowed(r#""cards/{file}""#, names), ["cards/7.png", "cards/7.jpg"]);
+        let climbing = "cards/../7.png cards//7.png cards/./7.png cards/old/7.png";
+        assert_eq!(allowed(r#""cards/{suit}/{n}.png""#, climbing), ["cards/old/7.png"]);
         assert_eq!(allowed(r#""{suit}/{n}.jpg""#, names), ["cards/7.jpg"]);
         assert_eq!(allowed(r#"let dir = "cards/old/"; dir ++ "7.png""#, names), ["cards/old/7.png", "7.png"]);
     }
