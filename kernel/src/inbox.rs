@@ -41,11 +41,11 @@ pub(crate) struct Inbox {
     /// How many of those questions it has yet to answer.
     unanswered: u32,
     warned: bool,
-    /// A bundle that has not all come, and how many `End`s it lacks.
+    /// A convoy that has not all come, and how many `End`s it lacks.
     staged: Vec<Message>,
     depth: usize,
     /// Its first messages have been taken, so the rest must be before anything else happens.
-    pub(crate) is_in_bundle: bool,
+    pub(crate) is_in_convoy: bool,
 }
 
 impl Inbox {
@@ -53,8 +53,8 @@ impl Inbox {
         self.messages.len() + self.early.len()
     }
 
-    /// What is left of the bundle whose `Begin` has just been taken.
-    pub(crate) fn bundle(&self) -> impl Iterator<Item = &Message> {
+    /// What is left of the convoy whose `Begin` has just been taken.
+    pub(crate) fn convoy(&self) -> impl Iterator<Item = &Message> {
         self.messages.iter().take_while(|message| !matches!(message, Message::End))
     }
 
@@ -63,7 +63,7 @@ impl Inbox {
             Message::Begin => self.depth += 1,
             Message::End => self.depth = self.depth.saturating_sub(1),
             message if self.depth == 0 => self.messages.push_back(message),
-            // They have passed the rest of the bundle, which they may build on.
+            // They have passed the rest of the convoy, which they may build on.
             Message::Glimpses(_) => {}
             message => self.staged.push(message),
         }
@@ -174,7 +174,7 @@ impl World {
         for at in 0..self.speakers.len() {
             let limit = self.tasks.spent + STEP_FUEL / self.speakers.len() as i64;
             let from = self.speakers[at];
-            while (self.tasks.spent < limit || self.members[from as usize].inbox.is_in_bundle)
+            while (self.tasks.spent < limit || self.members[from as usize].inbox.is_in_convoy)
                 && self.serve(vm, from)
             {
                 served = true;
@@ -306,8 +306,8 @@ impl World {
             Message::Whole(ref whole) => self.take_whole(vm, from, whole)?,
             Message::Glimpse(ref delta) => self.take_delta(vm, from, delta, false)?,
             Message::Glimpses(ref deltas) => self.take_glimpses(vm, from, deltas)?,
-            Message::Begin => self.begin_taking_bundle(from)?,
-            Message::End => self.end_taking_bundle(from),
+            Message::Begin => self.begin_taking_convoy(from)?,
+            Message::End => self.end_taking_convoy(from),
             Message::Commit(ref delta) => self.take_delta(vm, from, delta, true)?,
             Message::Check { frame, check } => {
                 if let Some(tag) = copy(frame).filter(|&tag| self.frames[tag].owner == from) {

@@ -47,7 +47,7 @@ impl World {
     }
 
     pub(crate) fn send_on(&mut self, to: Option<Audience>, message: &Message) {
-        to.iter().for_each(|to| self.begin_bundle_for(to, message));
+        to.iter().for_each(|to| self.begin_convoy_for(to, message));
         let route = to.map(|to| Route { to, quality: Quality::Ordered, priority: Priority::Normal });
         if route.is_some_and(|route| !self.post(route, message)) {
             let what = match message {
@@ -81,7 +81,7 @@ impl World {
         if !self.is_body(tag) {
             return self.post_unreliably(to, &Message::Glimpse(delta));
         }
-        self.bundle.add_glimpse(to, delta);
+        self.convoy.add_glimpse(to, delta);
         true
     }
 

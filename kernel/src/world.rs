@@ -7,9 +7,9 @@ use crate::Config;
 use crate::assets::Assets;
 use crate::beat::Beats;
 use crate::builtins;
-use crate::bundle::Bundle;
 use crate::clock::{Clock, NEVER, Time};
 use crate::components::Components;
+use crate::convoy::Convoy;
 use crate::errands::Errands;
 use crate::frames::Frames;
 use crate::kingdom::Kingdoms;
@@ -66,7 +66,7 @@ pub(crate) struct World {
     pub(crate) overlays_due: Time,
 
     pub(crate) publishing: Publishing,
-    pub(crate) bundle: Bundle,
+    pub(crate) convoy: Convoy,
     pub(crate) errands: Errands,
     pub(crate) shown: Shown,
     pub(crate) grid: Grid,
@@ -153,7 +153,7 @@ impl World {
             clock_due: 0,
             overlays_due: NEVER,
             publishing: Publishing::default(),
-            bundle: Bundle::default(),
+            convoy: Convoy::default(),
             errands: Errands::default(),
             shown: Shown::default(),
             grid: Grid::default(),
@@ -240,7 +240,7 @@ impl World {
             self.work(vm);
             next = self.clock.now;
         }
-        next = next.min(self.publish(vm)).min(self.end_bundle(vm));
+        next = next.min(self.publish(vm)).min(self.end_convoy(vm));
         next = next.min(self.tend_assets(vm));
         let saving = self.tend_save(vm);
         self.post_scene(vm);

@@ -74,7 +74,7 @@ impl World {
 
     /// If one body has been sent in this step, all that are on their way home go with it.
     pub(super) fn send_bodies_home(&mut self, vm: &mut Vm) {
-        if !self.bundle.is_open() {
+        if !self.convoy.is_open() {
             return;
         }
         let homeward = std::mem::take(&mut self.owners.homeward);
@@ -83,10 +83,10 @@ impl World {
         bodies.into_iter().for_each(|tag| self.send_home(vm, tag));
     }
 
-    /// Where a bundle hands this peer bodies that it owns too, those of one kingdom are weighed as one frame.
+    /// Where a convoy hands this peer bodies that it owns too, those of one kingdom are weighed as one frame.
     pub(crate) fn weigh_bodies(&mut self, from: u32) {
         self.owners.forget_scales();
-        for message in self.members[from as usize].inbox.bundle() {
+        for message in self.members[from as usize].inbox.convoy() {
             if let Message::Hand { whole, .. } = message
                 && let Some(tag) = self.frames.held(whole.frame).filter(|&tag| self.is_body(tag))
                 && let shared = &self.frames[tag]

@@ -33,7 +33,7 @@ pub(crate) struct Owners {
     /// Frames that this peer has come to own away from their home: to be announced, and perhaps sent there.
     unannounced: Vec<u32>,
     homeward: VecDeque<u32>,
-    /// By kingdom: all the bodies that the bundle which is being taken hands over, against this peer's.
+    /// By kingdom: all the bodies that the convoy which is being taken hands over, against this peer's.
     scales: FastMap<u32, rivals::Scales>,
 }
 

@@ -63,7 +63,7 @@ impl World {
         true
     }
 
-    /// A member gets all its bodies in one bundle.
+    /// A member gets all its bodies in one convoy.
     fn hasten_bodies(&mut self, vm: &Vm, member: u32) {
         let unsent = std::mem::take(&mut self.members[member as usize].snapshot.unsent);
         let (bodies, others): (OrderedSet<_>, _) = unsent.into_iter().partition(|&tag| self.is_body(tag));

@@ -1,4 +1,4 @@
-//! Bodies travel together. All that an owner says of its bodies in one step is a bundle, which a receiver takes
+//! Bodies travel together. All that an owner says of its bodies in one step is a convoy, which a receiver takes
 //! in at once or not at all. So no peer holds, draws or saves bodies of one owner from two steps of physics.
 //!
 //! A few glimpses go as one datagram. Anything else goes in order, between `Begin` and `End`.
@@ -22,7 +22,7 @@ const BACKLOG: usize = 64 << 10;
 const FEW: usize = 32;
 
 #[derive(Default)]
-pub(crate) struct Bundle {
+pub(crate) struct Convoy {
     /// The bodies that have moved since they were last sent, and when they next may be.
     unsent: OrderedMap<u32, News>,
     due: Time,
@@ -31,7 +31,7 @@ pub(crate) struct Bundle {
     glimpses: Vec<(Audience, Delta)>,
 }
 
-impl Bundle {
+impl Convoy {
     /// Whether this step has said anything of a body.
     pub(crate) fn is_open(&self) -> bool {
         !self.begun.is_empty() || !self.glimpses.is_empty()
@@ -43,40 +43,40 @@ impl Bundle {
 }
 
 impl World {
-    /// A body has news, which goes with the next bundle.
+    /// A body has news, which goes with the next convoy.
     #[inline]
     pub(crate) fn hold_back(&mut self, tag: u32, news: News) {
         if self.audience > 0 {
-            let known = self.bundle.unsent.entry(tag).or_insert(news);
+            let known = self.convoy.unsent.entry(tag).or_insert(news);
             *known = news.max(*known);
         }
     }
 
     /// Must come before a message is sent in order.
     #[inline]
-    pub(crate) fn begin_bundle_for(&mut self, to: &Audience, message: &Message) {
+    pub(crate) fn begin_convoy_for(&mut self, to: &Audience, message: &Message) {
         let is_state = matches!(
             message,
             Message::Whole(_) | Message::Hand { .. } | Message::Commit(_) | Message::Glimpse(_)
         );
         if is_state
             && self.has_met_bodies()
-            && !self.bundle.begun.contains(to)
+            && !self.convoy.begun.contains(to)
             && message.frame().and_then(|frame| self.frames.find(frame)).is_some_and(|tag| self.is_body(tag))
         {
-            self.bundle.begun.push(to.clone());
+            self.convoy.begun.push(to.clone());
             self.send_on(Some(to.clone()), &Message::Begin);
         }
     }
 
     /// At the end of a step: if any body has been sent, or it is time, so are all that have moved. Gives when to
     /// do so again.
-    pub(crate) fn end_bundle(&mut self, vm: &Vm) -> Time {
+    pub(crate) fn end_convoy(&mut self, vm: &Vm) -> Time {
         let now = self.clock.now;
-        let is_due = self.bundle.due <= now && self.out.backlog(Priority::Normal) < BACKLOG;
-        if !self.bundle.unsent.is_empty() && (is_due || self.quitting || self.bundle.is_open()) {
-            let unsent = std::mem::take(&mut self.bundle.unsent);
-            self.bundle.due = now + (unsent.len() / BODIES_A_TICK) as Time * TICK + TICK / 2;
+        let is_due = self.convoy.due <= now && self.out.backlog(Priority::Normal) < BACKLOG;
+        if !self.convoy.unsent.is_empty() && (is_due || self.quitting || self.convoy.is_open()) {
+            let unsent = std::mem::take(&mut self.convoy.unsent);
+            self.convoy.due = now + (unsent.len() / BODIES_A_TICK) as Time * TICK + TICK / 2;
             for (tag, news) in unsent {
                 if self.frames[tag].is_mine() {
                     self.frames[tag].news = self.frames[tag].news.max(news);
@@ -85,16 +85,16 @@ impl World {
             }
         }
         self.send_glimpses();
-        for to in std::mem::take(&mut self.bundle.begun) {
+        for to in std::mem::take(&mut self.convoy.begun) {
             self.send_on(Some(to), &Message::End);
         }
-        if self.bundle.unsent.is_empty() { NEVER } else { self.bundle.due.max(now + TICK / 2) }
+        if self.convoy.unsent.is_empty() { NEVER } else { self.convoy.due.max(now + TICK / 2) }
     }
 
     fn send_glimpses(&mut self) {
-        let (audiences, mut deltas): (Vec<_>, Vec<_>) = self.bundle.glimpses.drain(..).unzip();
+        let (audiences, mut deltas): (Vec<_>, Vec<_>) = self.convoy.glimpses.drain(..).unzip();
         let Some(first) = audiences.first() else { return };
-        if self.bundle.begun.is_empty() && deltas.len() <= FEW && audiences.iter().all(|to| to == first) {
+        if self.convoy.begun.is_empty() && deltas.len() <= FEW && audiences.iter().all(|to| to == first) {
             let route = Route { to: first.clone(), quality: Quality::Unreliable, priority: Priority::Normal };
             let message = Message::Glimpses(deltas);
             let is_sent = self.post(route, &message);
@@ -121,10 +121,10 @@ impl World {
         deltas.iter().try_for_each(|delta| self.take_delta(vm, from, delta, false))
     }
 
-    /// The whole bundle is next in its sender's inbox. Whatever one of its states would wait for, they all do.
-    pub(crate) fn begin_taking_bundle(&mut self, from: u32) -> Result<(), Hold> {
-        let bundle = self.members[from as usize].inbox.bundle();
-        let answers = bundle.filter_map(|message| {
+    /// The whole convoy is next in its sender's inbox. Whatever one of its states would wait for, they all do.
+    pub(crate) fn begin_taking_convoy(&mut self, from: u32) -> Result<(), Hold> {
+        let convoy = self.members[from as usize].inbox.convoy();
+        let answers = convoy.filter_map(|message| {
             let taken = match message {
                 Message::Whole(whole) | Message::Hand { whole, .. } => &whole.taken,
                 Message::Commit(delta) | Message::Glimpse(delta) => &delta.taken,
@@ -137,12 +137,12 @@ impl World {
             self.await_inputs(from, tag, &taken)?;
         }
         self.weigh_bodies(from);
-        self.members[from as usize].inbox.is_in_bundle = true;
+        self.members[from as usize].inbox.is_in_convoy = true;
         Ok(())
     }
 
-    pub(crate) fn end_taking_bundle(&mut self, from: u32) {
-        self.members[from as usize].inbox.is_in_bundle = false;
+    pub(crate) fn end_taking_convoy(&mut self, from: u32) {
+        self.members[from as usize].inbox.is_in_convoy = false;
         self.owners.forget_scales();
     }
 }
