@@ -3,7 +3,7 @@
 //!
 //! A few glimpses go as one datagram. Anything else goes in order, between `Begin` and `End`.
 
-use goal_lang::{OrderedMap, Vm};
+use goal_lang::{OrderedMap, OrderedSet, Vm};
 use orbi_proc::{Audience, Priority, Quality, Route};
 
 use crate::clock::{NEVER, TICK, Time};
@@ -26,6 +26,8 @@ pub(crate) struct Convoy {
     /// The bodies that have moved since they were last sent, and when they next may be.
     unsent: OrderedMap<u32, News>,
     due: Time,
+    /// Those whose last state went in a datagram. It may have been lost, so they go with the next convoy too.
+    unsure: OrderedSet<u32>,
     /// Those who have been sent `Begin` in this step.
     begun: Vec<Audience>,
     glimpses: Vec<(Audience, Delta)>,
@@ -37,7 +39,11 @@ impl Convoy {
         !self.begun.is_empty() || !self.glimpses.is_empty()
     }
 
-    pub(crate) fn add_glimpse(&mut self, to: Audience, delta: Delta) {
+    pub(crate) fn add_glimpse(&mut self, tag: u32, to: Audience, delta: Delta) {
+        self.unsure.swap_remove(&tag);
+        if self.unsent.get(&tag) == Some(&News::Glimpse) {
+            self.unsent.swap_remove(&tag);
+        }
         self.glimpses.push((to, delta));
     }
 }
@@ -74,7 +80,12 @@ impl World {
     pub(crate) fn end_convoy(&mut self, vm: &Vm) -> Time {
         let now = self.clock.now;
         let is_due = self.convoy.due <= now && self.out.backlog(Priority::Normal) < BACKLOG;
-        if !self.convoy.unsent.is_empty() && (is_due || self.quitting || self.convoy.is_open()) {
+        if self.convoy.is_open() || !self.convoy.unsent.is_empty() && (is_due || self.quitting) {
+            for tag in std::mem::take(&mut self.convoy.unsure) {
+                if self.frames[tag].version != self.frames[tag].committed {
+                    self.hold_back(tag, News::Glimpse);
+                }
+            }
             let unsent = std::mem::take(&mut self.convoy.unsent);
             self.convoy.due = now + (unsent.len() / BODIES_A_TICK) as Time * TICK + TICK / 2;
             for (tag, news) in unsent {
@@ -96,9 +107,10 @@ impl World {
         let Some(first) = audiences.first() else { return };
         if self.convoy.begun.is_empty() && deltas.len() <= FEW && audiences.iter().all(|to| to == first) {
             let route = Route { to: first.clone(), quality: Quality::Unreliable, priority: Priority::Normal };
+            let tags: Vec<_> = deltas.iter().filter_map(|delta| self.frames.find(delta.frame)).collect();
             let message = Message::Glimpses(deltas);
             let is_sent = self.post(route, &message);
-            let (Message::Glimpses(unsent), false) = (message, is_sent) else { return };
+            let (Message::Glimpses(unsent), false) = (message, is_sent) else { return self.convoy.unsure.extend(tags) };
             deltas = unsent;
         }
         for (to, delta) in audiences.into_iter().zip(deltas) {

@@ -81,7 +81,7 @@ impl World {
         if !self.is_body(tag) {
             return self.post_unreliably(to, &Message::Glimpse(delta));
         }
-        self.convoy.add_glimpse(to, delta);
+        self.convoy.add_glimpse(tag, to, delta);
         true
     }
 

@@ -96,6 +96,7 @@ fn a_visitors_ball_knocks_down_the_authors_tower_for_everybody() {
         assert!(!is_standing(&mut sim));
         agreed(&mut sim, "poses()");
         assert_ne!(agreed(&mut sim, "blocks[0].hits + blocks[1].hits + blocks[2].hits"), "0");
+        eprintln!("{}", ask(&mut sim, ANN, "[poses(), touching(instances(Body)[3])]"));
         assert_eq!(
             ask(&mut sim, BOB, "[owner-of(ball).name, ball.pos.x > 0]"),
             format!(r#"["{home}", true]"#)
@@ -146,8 +147,8 @@ fn an_island_follows_a_claim() {
 #[test]
 fn copies_never_have_bodies_of_two_steps_on_a_rough_network() {
     // Few enough for a datagram, and too many.
-    for count in [4, 40] {
-        let mut sim = trio(&fleet(count));
+    for (seed, count) in [(1, 4), (2, 4), (3, 4), (1, 40)] {
+        let mut sim = seeded_trio(seed, &fleet(count));
         for peer in [BOB, CAT] {
             ask(&mut sim, peer, "watch-level()");
         }
@@ -239,6 +240,7 @@ fn of_two_who_grab_one_holds_and_throws() {
     let mut sim = trio("object ball : Body { pos = [0, 0.5, 0] }");
     sim.set_link(BOB, ANN, Faults::slow(0.1));
     sim.set_link(CAT, ANN, Faults::slow(0.2));
+    sim.set_link(CAT, BOB, Faults::slow(0.05));
     for (peer, x) in [(BOB, 3.0), (CAT, -3.0)] {
         event(&mut sim, peer, "ball", "grab", vec![]);
         drag(&mut sim, peer, "ball", [x, 2.0, 0.0]);
