@@ -21,7 +21,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use format::is_content;
-pub use limits::{MAX_BYTES, MAX_JOINTS};
+pub use limits::MAX_BYTES;
 pub use measure::Measure;
 pub use model::{Alpha, Image, Material, Mesh, Model, Piece, Playing};
 pub use sound::Sound;

@@ -24,8 +24,8 @@ pub(crate) const MAX_PIECES: usize = 4096;
 /// Nodes in a model, each of which is placed anew for each frame of a clip.
 pub(crate) const MAX_NODES: usize = 16_384;
 
-/// The joints of one skin, which the shader holds.
-pub const MAX_JOINTS: usize = 256;
+/// The joints of all a model's skins, each of which is sent to the graphics card for each frame.
+pub(crate) const MAX_JOINTS: usize = 4096;
 
 /// The numbers in a glTF file's accessors, which may overlap or be sparse, so that bytes do not bound them.
 pub(crate) const MAX_NUMBERS: usize = 32_000_000;

@@ -149,6 +149,24 @@ fn a_newcomer_hears_what_goes_on_but_not_what_is_past() {
 }
 
 #[test]
+fn a_visitor_hears_the_authors_files() {
+    let (world, desktop) = (World::new(), Desktop::start());
+    let studio = Studio::start(&world);
+    world.write("tone.ogg", include_bytes!("../../content/tests/files/sounds/tone.ogg"));
+    world.write("tone.mp3", include_bytes!("../../content/tests/files/sounds/tone.mp3"));
+    let radio = r#"object radio : Sound { sound = "tone.ogg"; pos = [15, 1.6, 9] }"#;
+    let ann = world.author("ann", &format!("{radio}{}", YARD.replace("chime", "tone.mp3")));
+    let _bob = desktop.open(&world, "bob", "join");
+    studio.hears(is_right);
+    ann.enter("radio.playing = false");
+    studio.hears(is_silent);
+    let start = studio.tape().len();
+    // On a busy machine the file may come too late for the first ring.
+    ann.enter("task { while true { . bell <- ring(); wait(1) } }");
+    studio.hears_from(start, is_left);
+}
+
+#[test]
 fn with_no_device_it_says_nothing_and_finds_one_later() {
     let (world, desktop) = (World::new(), Desktop::start());
     let ann = enter(&desktop, &world, "");

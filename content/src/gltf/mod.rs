@@ -31,7 +31,7 @@ pub(crate) fn read(bytes: &[u8], reading: &mut Reading<'_, '_>) -> Result<Model,
     let mut accessors = Accessors::new(&root, chunk, reading)?;
     let mut materials = Materials::default();
     let mut model = Model::default();
-    let (mut meshes, mut skins) = (BTreeMap::new(), BTreeMap::new());
+    let (mut meshes, mut skins, mut joints) = (BTreeMap::new(), BTreeMap::new(), 0);
     for (index, node) in shown {
         let Some(mesh) = node.mesh else { continue };
         if !meshes.contains_key(&mesh.value()) {
@@ -42,7 +42,10 @@ pub(crate) fn read(bytes: &[u8], reading: &mut Reading<'_, '_>) -> Result<Model,
             if let (Some(skin), Some(&(last, _))) = (node.skin, placed.reaches.last()) {
                 let place = *skins.entry(skin.value()).or_insert(model.skins.len());
                 if place == model.skins.len() {
-                    model.skins.push(read_skin(get(&root.skins, skin, "skin")?, &tree, &mut accessors)?);
+                    let skin = get(&root.skins, skin, "skin")?;
+                    joints += skin.joints.len();
+                    within(joints, MAX_JOINTS, "joints")?;
+                    model.skins.push(read_skin(skin, &tree, &mut accessors)?);
                 }
                 if last >= model.skins[place].len() {
                     return Err(damaged(format!("mesh {mesh} names joint {last}, which its skin lacks")));
@@ -134,7 +137,6 @@ fn local(node: &json::Node) -> Local {
 }
 
 fn read_skin(skin: &json::Skin, tree: &Tree, accessors: &mut Accessors) -> Result<Skin, String> {
-    within(skin.joints.len(), MAX_JOINTS, "joints in a skin")?;
     let unbinds = skin.inverse_bind_matrices.map(|index| accessors.read(index, 16)).transpose()?;
     let unbind = |joint: usize| match &unbinds {
         None => Ok(Mat4::IDENTITY),

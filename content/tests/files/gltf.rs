@@ -250,7 +250,7 @@ fn a_refusal_names_the_cause() {
         ("/accessors/0/count", json!(6), "past the end"),
         ("/accessors/0/type", json!("VEC2"), "wrong type"),
         ("/skins/0/joints", json!([1]), "joint 1"),
-        ("/skins/0/joints", vec![1; 257].into(), "256 joints"),
+        ("/skins/0/joints", vec![1; 4097].into(), "4096 joints"),
         ("/nodes/2", json!({"children": [1], "scale": [1e39, 1, 1]}), "infinitely far"),
     ] {
         let mut gltf = Gltf::with_everything();
