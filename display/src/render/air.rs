@@ -121,6 +121,10 @@ impl Air {
         Self(rows)
     }
 
+    pub(super) fn is_night(&self) -> bool {
+        self.0[4].w > 0.0
+    }
+
     pub(super) fn lamps(&self) -> usize {
         (self.0.len() - ROWS) / 2
     }

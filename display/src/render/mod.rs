@@ -18,6 +18,8 @@ mod solids;
 mod sparks;
 mod store;
 mod tags;
+#[cfg(test)]
+mod tests;
 mod tiles;
 
 use std::rc::Rc;
@@ -55,6 +57,8 @@ pub(crate) struct Renderer {
     quality: Quality,
     /// Unless the quality is fixed.
     governor: Option<Governor>,
+    /// The quality and the count of lamps whose shaders are ready for a model.
+    rehearsed: Option<(Quality, usize)>,
     canvas: Canvas,
     shadows: Shadows,
     shapes: Shapes,
@@ -76,12 +80,13 @@ impl Renderer {
         let build = || -> Result<Self> {
             let shaders = Shaders::new(context, is_software);
             // A driver that is too old fails here, where the user is told what to install.
-            shaders.get(Shader::Sky, quality, 0)?;
+            shaders.get(Shader::Ground, quality, 0)?;
             Ok(Self {
                 context: context.clone(),
                 is_software,
                 quality,
                 governor: fixed.is_none().then(|| Governor::new(quality)),
+                rehearsed: None,
                 canvas: Canvas::new(context, size, quality)?,
                 shadows: Shadows::new(context, quality.settings().shadow_texels)?,
                 shapes: Shapes::new(context)?,
@@ -160,12 +165,17 @@ impl Renderer {
             lens: &lens,
             air: Air::new(view.layout, &lens, &coverage),
         };
+        // A frame in which either changes compiles other shaders anyway.
+        let setting = (quality, painter.air.lamps());
+        if self.rehearsed.replace(setting) != Some(setting) {
+            painter.rehearse(&mut draft)?;
+        }
         painter.cast_shadows(&solids, &coverage, to_light)?;
         painter.world(&mut draft, &solids, &sparks::place(&view.layout.sparks, &lens))?;
         painter.overlay(&mut draft, &overlay)?;
 
         let to_clip = lens.sight.to_clip;
-        let edges = || tiles::covering(solids.iter().chain(&overlay).map(Placed::bounding_box), to_clip);
+        let edges = || tiles::covering(solids.iter().chain(&overlay).map(Placed::outline), to_clip);
         self.canvas.finish(&*painter.program(Shader::Smooth)?, edges, |image| {
             self.tags.draw(image, &*painter.program(Shader::Tag)?, view, to_clip)
         })

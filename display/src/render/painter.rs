@@ -5,7 +5,7 @@ use std::rc::Rc;
 use glam::Vec3;
 use glium::backend::Context;
 use glium::index::{NoIndices, PrimitiveType};
-use glium::texture::Texture2d;
+use glium::texture::{MipmapsOption, SrgbFormat, SrgbTexture2d, Texture2d};
 use glium::vertex::EmptyVertexAttributes;
 use glium::{
     BackfaceCullingMode, Blend, BlendingFunction, Depth, DepthTest, DrawParameters, LinearBlendingFactor,
@@ -22,6 +22,13 @@ use super::shapes::Shapes;
 use super::solids::Pass;
 use super::sparks::Disc;
 use super::{Quality, Result};
+
+/// With more solids, the ground and sky go first, though some of them is then painted over: a software
+/// renderer's other threads shade them while this one works through the solids' points.
+const CROWD: usize = 1000;
+
+/// The sine of its height above the horizon, as `glsl/backdrop.glsl` makes it.
+const HIGHEST_HILL: f32 = 0.068;
 
 pub(super) struct Painter<'a> {
     pub(super) context: &'a Rc<Context>,
@@ -65,13 +72,16 @@ impl Painter<'_> {
     ) -> Result<()> {
         let sight = &self.lens.sight;
         let those = |is_blended| nearest_first(solids.iter().filter(|it| it.style.is_blended == is_blended));
-        // Near before far, so that little is shaded and then painted over.
         target.clear_depth(1.0);
+        if solids.len() > CROWD {
+            self.backdrop(target)?;
+            self.context.flush();
+        }
+        // Near before far, so that little is shaded and then painted over.
         self.solids(target, those(false), sight, Pass::Opaque)?;
-        // The ground's depth is of a plane a hair lower, so that a rug or a flat terrain is seen on it.
-        self.backdrop(target, Shader::Ground, [2.0 * NEAR / (self.lens.eye.y as f32 * 1.001 + 0.002), 2e-7])?;
-        // The sky reaches a little below the horizon, so that rounding leaves no seam.
-        self.backdrop(target, Shader::Sky, [-1e-4, -1e-6])?;
+        if solids.len() <= CROWD {
+            self.backdrop(target)?;
+        }
 
         // What lets light through goes from far to near, solids and sparks by turns.
         let mut blended = those(true);
@@ -91,15 +101,42 @@ impl Painter<'_> {
         self.solids(target, nearest_first(solids.iter()).into_iter().rev(), &self.lens.sight, Pass::Overlay)
     }
 
-    /// `horizon` is as in `glsl/backdrop.glsl`.
-    fn backdrop(&self, target: &mut impl Surface, shader: Shader, horizon: [f32; 2]) -> Result<()> {
-        let uniforms = self.in_air(uniform! {
-            to_ray: self.lens.to_ray.to_cols_array_2d(),
-            horizon: horizon,
-            shadow_map: self.shadows.sampler(),
-        });
-        let (corners, triangle) = (EmptyVertexAttributes { len: 3 }, NoIndices(PrimitiveType::TrianglesList));
-        Ok(target.draw(corners, triangle, &*self.program(shader)?, &uniforms, &opaque())?)
+    /// Draws nothing, but has the driver compile what the first model to arrive will need.
+    pub(super) fn rehearse(&self, target: &mut impl Surface) -> Result<()> {
+        let texture = SrgbTexture2d::empty_with_format(
+            self.context,
+            SrgbFormat::U8U8U8U8,
+            MipmapsOption::EmptyMipmaps,
+            4,
+            4,
+        )?;
+        for (texture, pass) in [(Some(Rc::new(texture)), Pass::Opaque), (None, Pass::Blended)] {
+            self.solids(target, [&Placed::point(self.lens.ahead(), texture)], &self.lens.sight, pass)?;
+        }
+        Ok(())
+    }
+
+    fn backdrop(&self, target: &mut impl Surface) -> Result<()> {
+        // `horizon` and `band` are as in `glsl/backdrop.glsl`.
+        let mut cover = |shader, horizon: [f32; 2], band: [f32; 2]| -> Result<()> {
+            let uniforms = self.in_air(uniform! {
+                to_ray: self.lens.to_ray.to_cols_array_2d(),
+                horizon: horizon,
+                band: band,
+                shadow_map: self.shadows.sampler(),
+            });
+            let parameters = DrawParameters { clip_planes_bitmask: 0b11, ..opaque() };
+            let (corners, triangle) =
+                (EmptyVertexAttributes { len: 3 }, NoIndices(PrimitiveType::TrianglesList));
+            Ok(target.draw(corners, triangle, &*self.program(shader)?, &uniforms, &parameters)?)
+        };
+        // The ground's depth is of a plane a hair lower, so that a rug or a flat terrain is seen on it.
+        cover(Shader::Ground, [2.0 * NEAR / (self.lens.eye.y as f32 * 1.001 + 0.002), 2e-7], [-9.0, 1.0])?;
+        // Each band reaches a little under its neighbour, so that rounding leaves no seam.
+        let sky = |has_hills| Shader::Sky { has_hills, has_stars: self.air.is_night() };
+        let hills = HIGHEST_HILL * self.lens.half.extend(1.0).length();
+        cover(sky(false), [0.0, -2e-7], [hills - 0.002, 9.0])?;
+        cover(sky(self.settings.detail > 0), [0.0, -2e-7], [-0.02, hills])
     }
 }
 

@@ -8,6 +8,7 @@ use orbi_content::{Alpha, Material};
 
 use super::skins::Skins;
 use super::store::{Buffers, Store};
+use super::tiles::Outline;
 use crate::layout::{Geometry, Solid};
 use crate::navigator::View;
 use crate::shape::Shape;
@@ -16,7 +17,7 @@ use crate::shape::Shape;
 const FAINTEST: f32 = 0.01;
 
 /// As `glsl/solid.glsl` takes it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Instance {
     x_axis: [f32; 3],
     y_axis: [f32; 3],
@@ -125,10 +126,17 @@ impl Placed {
         Some(Self { instance, form, texture, style, centre, extent, radius, distance })
     }
 
-    /// Its centre and its three edges.
-    pub(super) fn bounding_box(&self) -> (Vec3, [Vec3; 3]) {
+    /// One that passes for being in sight there, and covers no pixel.
+    pub(super) fn point(centre: Vec3, texture: Option<Rc<SrgbTexture2d>>) -> Self {
+        let (instance, form, style) =
+            (Instance::default(), Form::Basic(Shape::Sphere, 0.0), Style::default());
+        Self { instance, form, texture, style, centre, extent: Vec3::ZERO, radius: 1.0, distance: 1.0 }
+    }
+
+    pub(super) fn outline(&self) -> Outline {
         let [x, y, z] = self.instance.axes();
-        (self.centre, [x * self.extent.x, y * self.extent.y, z * self.extent.z])
+        let edges = [x * self.extent.x, y * self.extent.y, z * self.extent.z];
+        Outline { centre: self.centre, edges, is_round: matches!(self.form, Form::Basic(Shape::Sphere, _)) }
     }
 
     /// A shadow is all or nothing, so glass and ghosts cast none.

@@ -23,7 +23,7 @@ pub(super) enum Lighting {
 pub(super) enum Shader {
     Solid { lighting: Lighting, is_textured: bool, is_skinned: bool, is_cut: bool },
     Ground,
-    Sky,
+    Sky { has_hills: bool, has_stars: bool },
     Spark,
     Smooth,
     Tag,
@@ -32,15 +32,19 @@ pub(super) enum Shader {
 impl Shader {
     /// Its text, and the names that choose among that.
     fn source(self) -> (&'static str, Vec<&'static str>) {
+        let chosen = |names: &[(&'static str, bool)]| names.iter().filter(|it| it.1).map(|it| it.0).collect();
         match self {
             Self::Solid { lighting, is_textured, is_skinned, is_cut } => {
                 let lighting = ["PIXELS", "FACETS", "UNLIT", "SHADOW"][lighting as usize];
                 let names =
                     [(lighting, true), ("TEXTURED", is_textured), ("SKINNED", is_skinned), ("CUT", is_cut)];
-                (include_str!("glsl/solid.glsl"), names.iter().filter(|it| it.1).map(|it| it.0).collect())
+                (include_str!("glsl/solid.glsl"), chosen(&names))
             }
             Self::Ground => (include_str!("glsl/backdrop.glsl"), vec![]),
-            Self::Sky => (include_str!("glsl/backdrop.glsl"), vec!["SKY"]),
+            Self::Sky { has_hills, has_stars } => (
+                include_str!("glsl/backdrop.glsl"),
+                chosen(&[("SKY", true), ("HILLS", has_hills), ("STARS", has_stars)]),
+            ),
             Self::Spark => (include_str!("glsl/spark.glsl"), vec![]),
             Self::Smooth => (include_str!("glsl/smooth.glsl"), vec![]),
             Self::Tag => (include_str!("glsl/tag.glsl"), vec![]),
@@ -49,7 +53,7 @@ impl Shader {
 
     /// True if its pixels read the air.
     fn is_aired(self) -> bool {
-        matches!(self, Self::Solid { lighting: Lighting::Pixels, .. } | Self::Ground | Self::Sky)
+        matches!(self, Self::Solid { lighting: Lighting::Pixels, .. } | Self::Ground | Self::Sky { .. })
     }
 
     fn is_lamplit(self) -> bool {
@@ -116,7 +120,12 @@ mod tests {
             |lighting, all| Shader::Solid { lighting, is_textured: all, is_skinned: all, is_cut: all };
         let solids =
             [Lighting::Pixels, Lighting::Unlit, Lighting::Shadow].map(|lighting| solid(lighting, true));
-        let others = [solid(Lighting::Facets, false), Shader::Ground, Shader::Sky, Shader::Spark];
+        let others = [
+            solid(Lighting::Facets, false),
+            Shader::Ground,
+            Shader::Sky { has_hills: true, has_stars: true },
+            Shader::Spark,
+        ];
         let shaders = Shaders::new(&context, true);
         for quality in [Quality::Plain, Quality::Brisk, Quality::Fine] {
             for shader in solids.into_iter().chain(others) {

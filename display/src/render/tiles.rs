@@ -1,13 +1,13 @@
 //! The parts of the picture that solids may touch. Only they have edges to smooth, and smoothing the
 //! rest too would take a software renderer a third of its frame.
 
-use glam::{Mat4, Vec2, Vec3, Vec4};
+use glam::{Mat4, Vec2, Vec3, Vec4, Vec4Swizzles};
 
 use super::lens::NEAR;
 
-/// A row of tiles is the bits of a `u64`.
-const GRID: Vec2 = Vec2::new(64.0, ROWS as f32);
-const ROWS: usize = 36;
+/// A row of tiles is the bits of a `u128`.
+const GRID: Vec2 = Vec2::new(128.0, ROWS as f32);
+const ROWS: usize = 45;
 
 /// In tiles: an edge is smoothed on its outside too.
 const MARGIN: f32 = 0.1;
@@ -21,23 +21,46 @@ pub(super) struct Strip {
 
 glium::implement_vertex!(Strip, bounds);
 
-/// Strips that do not overlap, and cover all `boxes`, each given by its centre and its three edges.
-pub(super) fn covering(boxes: impl Iterator<Item = (Vec3, [Vec3; 3])>, to_clip: Mat4) -> Vec<Strip> {
-    let mut rows = [0_u64; ROWS];
-    for (centre, edges) in boxes {
-        let centre = to_clip * centre.extend(1.0);
-        let spread: Vec4 = edges.iter().map(|edge| (to_clip * edge.extend(0.0)).abs() / 2.0).sum();
+/// A box, or the ellipsoid within it.
+pub(super) struct Outline {
+    pub(super) centre: Vec3,
+    pub(super) edges: [Vec3; 3],
+    pub(super) is_round: bool,
+}
+
+impl Outline {
+    /// How far it reaches from its centre in each of four linear measures.
+    fn spread(&self, measure: impl Fn(Vec4) -> Vec4) -> Vec4 {
+        let [x, y, z] = self.edges.map(|edge| measure(edge.extend(0.0)).abs() / 2.0);
+        if self.is_round { (x * x + y * y + z * z).map(f32::sqrt) } else { x + y + z }
+    }
+
+    /// The least and the greatest corner of its picture, unless it is behind the eye.
+    fn seen(&self, to_clip: Mat4) -> Option<[Vec2; 2]> {
+        let centre = to_clip * self.centre.extend(1.0);
+        let spread = self.spread(|edge| to_clip * edge);
         let (low, high) = (centre - spread, centre + spread);
         if high.w < NEAR {
-            continue;
+            None
+        } else if low.w < NEAR {
+            Some([(low.xy() / NEAR).min(low.xy() / high.w), (high.xy() / NEAR).max(high.xy() / high.w)])
+        } else {
+            // Measured across the line of sight, which is far tighter towards the picture's sides.
+            let middle = centre / centre.w;
+            let half = self.spread(|edge| to_clip * edge - middle * (to_clip * edge).w).xy() / low.w;
+            Some([middle.xy() - half, middle.xy() + half])
         }
-        let (near, far) = (low.w.max(NEAR), high.w);
-        let [low, high] = [low, high].map(|corner| Vec2::new(corner.x, corner.y));
+    }
+}
+
+/// Strips that do not overlap, and cover all `outlines`.
+pub(super) fn covering(outlines: impl Iterator<Item = Outline>, to_clip: Mat4) -> Vec<Strip> {
+    let mut rows = [0_u128; ROWS];
+    for [low, high] in outlines.filter_map(|outline| outline.seen(to_clip)) {
         let tile = |point: Vec2| (point + 1.0) / 2.0 * GRID;
-        let first = (tile((low / near).min(low / far)) - MARGIN).max(Vec2::ZERO);
-        let last = (tile((high / near).max(high / far)) + MARGIN).min(GRID - 0.5);
+        let (first, last) = ((tile(low) - MARGIN).max(Vec2::ZERO), (tile(high) + MARGIN).min(GRID - 0.5));
         if first.floor().cmple(last).all() {
-            let columns = u64::MAX << first.x as u32 & u64::MAX >> (63 - last.x as u32);
+            let columns = u128::MAX << first.x as u32 & u128::MAX >> (127 - last.x as u32);
             rows[first.y as usize..=last.y as usize].iter_mut().for_each(|row| *row |= columns);
         }
     }
@@ -46,7 +69,7 @@ pub(super) fn covering(boxes: impl Iterator<Item = (Vec3, [Vec3; 3])>, to_clip: 
         while row != 0 {
             let left = row.trailing_zeros();
             let right = left + (row >> left).trailing_ones();
-            row &= u64::MAX.unbounded_shl(right);
+            row &= u128::MAX.unbounded_shl(right);
             let corner = |x: u32, y: u32| Vec2::new(x as f32, y as f32) / GRID * 2.0 - 1.0;
             let (low, high) = (corner(left, y), corner(right, y + 1));
             strips.push(Strip { bounds: [low.x, low.y, high.x, high.y] });
@@ -62,7 +85,10 @@ mod tests {
     /// The part of the picture that is covered for one cube.
     fn share(centre: Vec3, side: f32) -> f32 {
         let lens = Mat4::from_cols(Vec4::X, Vec4::Y, -Vec4::W, Vec4::ZERO);
-        let strips = covering([(centre, Vec3::AXES.map(|axis| axis * side))].into_iter(), lens);
+        let strips = covering(
+            [Outline { centre, edges: Vec3::AXES.map(|axis| axis * side), is_round: false }].into_iter(),
+            lens,
+        );
         strips
             .iter()
             .map(|Strip { bounds: [left, bottom, right, top] }| (right - left) * (top - bottom) / 4.0)

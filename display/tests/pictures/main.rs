@@ -1,6 +1,8 @@
 //! What the display draws, judged by its pixels. These tests need EGL, and no display server.
 
 mod kernel;
+mod light;
+mod materials;
 
 use std::fs::{self, File};
 use std::io::BufReader;
@@ -8,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use goal_low::{Datum, FrameId};
-use orbi_display::{Error, Offscreen, Options, Picture, check_screenshot_path, run};
+use orbi_display::{Error, Offscreen, Options, Picture, Quality, check_screenshot_path, run};
 use orbi_proc::{Closure, Display};
 
 type Post = Closure<dyn Display>;
@@ -23,6 +25,14 @@ fn text(slot: &'static str, text: &str) -> Slot {
     (slot, Datum::Text(text.into()))
 }
 
+fn number(slot: &'static str, number: f64) -> Slot {
+    (slot, Datum::Number(number))
+}
+
+fn size(x: f64, y: f64, z: f64) -> Slot {
+    ("size", Datum::vector([x, y, z]))
+}
+
 fn pos(x: f64, y: f64, z: f64) -> Slot {
     ("pos", Datum::vector([x, y, z]))
 }
@@ -32,15 +42,22 @@ fn ahead(shape: &str, color: &str) -> Vec<Slot> {
     vec![text("shape", shape), text("color", color), pos(0.0, 1.6, 5.0)]
 }
 
-/// The 320x180 picture once `posts` are applied.
 fn draw(posts: Vec<Post>) -> Picture {
+    draw_at(Quality::Brisk, posts)
+}
+
+/// The 320x180 picture once `posts` are applied.
+fn draw_at(quality: Quality, posts: Vec<Post>) -> Picture {
     let (mailbox, kernel) = kernel::start(posts, None);
-    let mut offscreen = Offscreen::new(mailbox, 320, 180).unwrap();
+    let mut offscreen = Offscreen::with_quality(mailbox, (320, 180), quality).unwrap();
     while !offscreen.is_finished() && !kernel.is_finished() {
         offscreen.frame().unwrap();
     }
     kernel.join().unwrap();
     offscreen.frame().unwrap();
+    while offscreen.is_loading() {
+        offscreen.frame().unwrap();
+    }
     offscreen.picture()
 }
 
@@ -79,7 +96,7 @@ fn screenshot(path: &Path, posts: Vec<Post>) -> Result<(), Error> {
         mailbox,
     );
     kernel.join().unwrap();
-    outcome
+    outcome.map(drop)
 }
 
 #[test]
@@ -105,28 +122,6 @@ fn each_shape_has_its_own_outline() {
 fn a_mirrored_thing_is_not_inside_out() {
     let mirrored = ahead("box", "red").into_iter().chain([("scale", Datum::vector([1.0, 1.0, -1.0]))]);
     assert_eq!(differences(&draw(vec![show(1, mirrored)]), &draw(vec![show(1, ahead("box", "red"))])), 0);
-}
-
-#[test]
-fn a_thing_casts_a_shadow_away_from_the_sun() {
-    let roof = [text("shape", "box"), pos(-2.1, 2.0, 5.3), ("size", Datum::vector([2.0, 0.1, 2.0]))];
-    let (open, shaded) = (draw(Vec::new()), draw(vec![show(1, roof)]));
-    assert!(at(&shaded, 0.5, 0.85)[1] + 25 < at(&open, 0.5, 0.85)[1]);
-    assert_eq!(at(&shaded, 0.1, 0.85), at(&open, 0.1, 0.85));
-}
-
-#[test]
-fn only_the_nearest_eight_lights_shine() {
-    let lamp = |id, color, z, range| {
-        show(id, [text("color", color), pos(0.0, 1.5, z), ("light", Datum::Number(range))])
-    };
-    let red = |posts| at(&draw(posts), 0.5, 0.85)[0];
-    let unlit = red(Vec::new());
-    assert!(red(vec![lamp(0, "red", 4.0, 6.0)]) > unlit + 30);
-    assert_eq!(
-        red((1..=8).map(|id| lamp(id, "blue", 8.0, 0.1)).chain([lamp(0, "red", 4.0, 6.0)]).collect()),
-        unlit
-    );
 }
 
 #[test]

@@ -1,5 +1,6 @@
 // The ground, or with SKY the sky: one triangle over the whole picture. Depth is linear in the picture
 // for a plane, and passes 1 at the horizon, so the clipper cuts away the other half.
+// The sky is drawn in two bands, so that only the lower pays for HILLS.
 
 VARYING vec3 ray;
 
@@ -7,12 +8,16 @@ VARYING vec3 ray;
 uniform mat3 to_ray;
 // Depth is 1 + dot(horizon, (ray.y, 1)).
 uniform vec2 horizon;
+// The least and the greatest ray.y.
+uniform vec2 band;
 
 void main() {
     relay();
     vec2 corner = vec2(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0);
     ray = to_ray * vec3(corner, -1.0);
     gl_Position = vec4(corner, 1.0 + dot(horizon, vec2(ray.y, 1.0)), 1.0);
+    gl_ClipDistance[0] = ray.y - band.x;
+    gl_ClipDistance[1] = band.y - ray.y;
 }
 
 #elif defined(SKY)
@@ -45,7 +50,7 @@ float star(vec3 way) {
 vec3 behind_hills(vec3 color, vec3 way, vec3 mist, float height, float strength) {
     vec3 hill = mix(mist, (GROUND * 0.6 + ZENITH * 0.5) * (SKYLIGHT + 0.3 * SUNLIGHT), strength);
     float inside = clamp((height - way.y) / PIXEL_SIZE, 0.0, 1.0);
-    return mix(color, mix(mist, hill, clamp(way.y * 55.0, 0.0, 1.0)), inside);
+    return mix(color, mix(mist, hill, clamp(way.y * 80.0, 0.0, 1.0)), inside);
 }
 
 void main() {
@@ -60,19 +65,21 @@ void main() {
     float halo = 0.004 / (off_disc + 0.006);
     vec3 disc = mix(SUNLIGHT * 2.0 + BLUSH * 2.0, vec3(0.9, 0.92, 0.85), NIGHT);
     color += disc * (halo * (0.35 - 0.27 * NIGHT) + clamp((0.0004 - off_disc) * 20000.0, 0.0, 1.0));
+#ifdef STARS
     color += NIGHT * (1.0 - low) * star(way);
+#endif
 
     vec2 clouds = cloud(way, up);
     vec3 shade = 0.55 * SKYLIGHT + 0.45 * HAZE;
     vec3 bright = shade + SUNLIGHT * (0.42 + halo) + 0.5 * (mist - HAZE);
     color = mix(color, mix(bright, shade, 0.8 * clouds.y), 0.96 * clouds.x);
 
-#if DETAIL > 0
+#ifdef HILLS
     float ridge = noise(way.xz * 5.0 + 7.3);
     float knolls = noise(way.xz * 13.0 + 3.1);
     float afar = clearness(150.0 * 150.0);
-    color = behind_hills(color, way, mist, 0.034 + 0.05 * ridge + 0.016 * knolls, 0.3 * afar);
-    color = behind_hills(color, way, mist, 0.017 - 0.022 * ridge + 0.013 * knolls, 0.62 * afar);
+    color = behind_hills(color, way, mist, 0.034 + 0.05 * ridge + 0.016 * knolls, 0.36 * afar);
+    color = behind_hills(color, way, mist, 0.017 - 0.022 * ridge + 0.013 * knolls, 0.75 * afar);
 #endif
 
     // Fog is a layer on the ground, so the way out of it is shortest straight up.
@@ -120,7 +127,7 @@ void main() {
 
     vec3 light = SKYLIGHT + SUNLIGHT * (TO_LIGHT.y * sunshine(at, UP * 0.3)) + lamplight(at, UP);
     // Even on the clearest day the plain pales towards the horizon, or it would end in a hard line.
-    float clear = clearness(dot(at, at)) * slope / (slope + 0.006);
+    float clear = clearness(dot(at, at)) * slope * slope / (slope * slope + 4e-5);
     pixel = vec4(encode(mix(haze(normalize(ray)), color * light, clear)), 1.0);
 }
 #endif

@@ -50,13 +50,9 @@ out vec4 pixel;
 const vec3 UP = vec3(0.0, 1.0, 0.0);
 
 vec3 encode(vec3 color) {
-    // sRGB to within a level, without pow.
-    color = clamp(color, 0.0, 1.0);
-    vec3 root = sqrt(color);
-    vec3 fourth = sqrt(root);
-    vec3 curve = 0.662002687 * root + 0.684122060 * fourth
-        - 0.323583601 * sqrt(fourth) - 0.0225411470 * color;
-    return max(curve, min(12.92 * color, 0.04));
+    // sRGB to within a level or so, with one root instead of pow.
+    vec3 curve = 1.13005 * sqrt(max(color - 0.00228, 0.0)) - 0.13448 * min(color, 1.0) + 0.005719;
+    return mix(min(curve, 1.0), 12.92 * color, lessThan(color, vec3(0.0031308)));
 }
 
 // How much of a thing shows through the air, by the square of its distance.
