@@ -46,7 +46,14 @@ impl Chat {
         }
     }
 
-    pub(super) fn show(&mut self, ctx: &Context, mut room: Rect, navigator: &mut Navigator, now: Duration) {
+    /// Gives the height above which it leaves `room` free.
+    pub(super) fn show(
+        &mut self,
+        ctx: &Context,
+        mut room: Rect,
+        navigator: &mut Navigator,
+        now: Duration,
+    ) -> f32 {
         room.set_width(room.width().min(WIDTH));
         if self.is_open {
             let field = theme::area(ctx, "say", room, Align2::LEFT_BOTTOM);
@@ -55,10 +62,10 @@ impl Chat {
         let fresh = self.lines.iter().rev().take(FRESH).take_while(|line| line.until > now).count();
         let first = if self.is_open { 0 } else { self.lines.len() - fresh };
         if first == self.lines.len() {
-            return;
+            return room.bottom();
         }
         let area = theme::area(ctx, "chat", room, Align2::LEFT_BOTTOM).interactable(self.is_open);
-        theme::place(ctx, area, room, |ui| {
+        let shown = theme::place(ctx, area, room, |ui| {
             ui.spacing_mut().item_spacing.y = 3.0;
             let history = ScrollArea::vertical().stick_to_bottom(true).min_scrolled_height(20.0);
             let history = history.scroll_bar_visibility(egui::scroll_area::ScrollBarVisibility::AlwaysHidden);
@@ -75,6 +82,7 @@ impl Chat {
                 }
             });
         });
+        shown.top() - theme::GAP
     }
 
     /// It keeps the keys while the pointer clicks and points in the world.

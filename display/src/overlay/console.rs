@@ -97,12 +97,6 @@ impl Console {
             Kind::Error => text::block(&text::uncolored(said), CHARACTERS, LINES),
             _ => text::block(said, CHARACTERS, LINES),
         };
-        // A drag is one line, which follows the hand.
-        let goes_on = |last: &mut (Kind, String)| {
-            let [old, new] = [&last.1, &said].map(|line| line.split_once('(').map(|it| it.0));
-            kind == Kind::Gesture && last.0 == kind && old == new && last.1 != said
-        };
-        self.output.pop_back_if(goes_on);
         self.output.drain(..(self.output.len() + 1).saturating_sub(SCROLLBACK));
         self.output.push_back((kind, said));
     }

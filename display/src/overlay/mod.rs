@@ -19,7 +19,7 @@ mod worlds;
 use std::sync::Arc;
 use std::time::Duration;
 
-use egui::{Align2, Context, Rect, pos2, vec2};
+use egui::{Align2, Context, Rect, vec2};
 use goal_low::{Datum, FrameId};
 use orbi_proc::{Asset, Display, Input, MAILBOX_SIZE, Mailbox, Request};
 use theme::{GAP, SIDE};
@@ -146,7 +146,10 @@ impl Overlay {
                 self.console.toggle();
             }
             Shortcut::Help => self.help.is_open ^= true,
-            Shortcut::Panels => self.panels.are_hidden ^= true,
+            Shortcut::Panels => {
+                self.panels.are_hidden ^= true;
+                self.toasts.clear();
+            }
             Shortcut::Tool(tool) => self.navigator.set_tool(tool),
             Shortcut::Back if self.chat.is_open => self.chat.close(&mut self.navigator),
             Shortcut::Back if self.console.has_keys(ctx) => self.console.toggle(),
@@ -195,13 +198,10 @@ impl Overlay {
             room.min.y = console.bottom() + GAP;
         }
 
-        let margin = theme::PANEL.min(room.width() / 3.0) + GAP;
-        let half = (whole.center().x - room.left() - margin).min(room.right() - whole.center().x);
-        let middle = Rect::from_x_y_ranges(whole.center().x - half..=whole.center().x + half, room.y_range());
-        let split = room.top() + room.height() * 0.66;
-        let left = Rect::from_min_max(room.min, pos2(room.left() + margin - GAP, split));
+        let mut left = room.with_max_x(room.left() + theme::PANEL.min(room.width() / 2.0));
+        let middle = middle(room, left.right() + GAP, whole.center().x);
+        left.max.y = self.chat.show(ctx, room.with_min_y(room.top() + room.height() * 0.55), navigator, *now);
         let below = self.panels.show(ctx, [left, middle], &self.shown.panels, navigator, &self.people);
-        self.chat.show(ctx, room.with_min_y(split), navigator, *now);
         let is_asking = self.prompts.show(ctx, middle.with_min_y(below), navigator);
         let corner = Rect::from_min_max(room.max - vec2(room.width() / 2.5, room.height() / 2.0), room.max);
         self.toasts.show(ctx, middle.with_min_y(below), corner, self.shown.loading.as_ref(), *now);
@@ -210,6 +210,14 @@ impl Overlay {
             self.obey(shortcut, ctx);
         }
     }
+}
+
+/// Where prompts and notes go: about the window's `centre` if there is room, or else right of `left`, or else over all.
+fn middle(room: Rect, left: f32, centre: f32) -> Rect {
+    const ENOUGH: f32 = 400.0;
+    let half = (centre - left).min(room.right() - centre);
+    let centred = Rect::from_x_y_ranges(centre - half..=centre + half, room.y_range());
+    [centred, room.with_min_x(left)].into_iter().find(|it| it.width() >= ENOUGH).unwrap_or(room)
 }
 
 fn request(navigator: &mut Navigator, request: Request) {

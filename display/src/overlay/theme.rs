@@ -1,6 +1,7 @@
 //! How the overlay looks: dark cards, and type that the back row can read.
 
 use egui::epaint::text::{FontInsert, FontPriority, InsertFontFamily};
+use egui::style::ScrollStyle;
 use egui::{
     Align, Align2, Area, Button, Color32, Context, FontData, FontFamily, FontId, Frame, Id, Label, Layout,
     Margin, Rect, RichText, ScrollArea, Shadow, Stroke, TextStyle, Theme, Ui, vec2,
@@ -42,7 +43,7 @@ pub(super) fn install(ctx: &Context) {
         (style.animation_time, style.visuals.text_cursor.blink) = (0.0, false);
         style.scroll_animation = egui::style::ScrollAnimation::none();
         style.interaction.selectable_labels = false;
-        style.spacing.scroll = egui::style::ScrollStyle::solid();
+        style.spacing.scroll = ScrollStyle { foreground_color: true, bar_width: 5.0, ..ScrollStyle::solid() };
         (style.spacing.item_spacing, style.spacing.button_padding) = (vec2(8.0, 7.0), vec2(12.0, 5.0));
         (style.spacing.icon_width, style.spacing.icon_width_inner) = (20.0, 12.0);
 

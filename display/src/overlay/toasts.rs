@@ -66,6 +66,10 @@ impl Toasts {
         true
     }
 
+    pub(super) fn clear(&mut self) {
+        *self = Self::default();
+    }
+
     pub(super) fn alarm(&mut self, rendered: &str, is_error: bool, now: Duration) {
         push(&mut self.alarms, text::gist(rendered), if is_error { RED } else { AMBER }, now);
     }

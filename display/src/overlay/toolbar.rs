@@ -32,7 +32,7 @@ pub(super) fn show(ctx: &Context, room: Rect, overlay: &mut Overlay) -> (Rect, O
         (
             Shortcut::Panels,
             false,
-            "📋",
+            "🗖",
             if overlay.panels.are_hidden { "Show" } else { "Hide" },
             "This world's panels and notes (F2)",
         ),
