@@ -24,7 +24,10 @@ mod saves;
 mod saving;
 mod sharing;
 mod sound;
+mod window;
 mod window_desktop;
+mod window_drop;
+mod window_prompts;
 
 /// A kingdom with something to move, and a counter to show that an earlier message would have come by now.
 const SMITHY: &str = r#"

@@ -1,8 +1,10 @@
 //! An X server of a test's own, with real keys and a real mouse. Each windowed peer gets one, which its window
 //! fills, so that the screen's pixels are the window's.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::BufReader;
+use std::ops::RangeBounds;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -12,6 +14,8 @@ use tempfile::TempDir;
 use crate::support::{Peer, World, eventually, finish};
 
 pub(crate) type Point = [usize; 2];
+
+pub(crate) type Part = fn(Point) -> bool;
 
 pub(crate) struct Picture {
     pub(crate) width: usize,
@@ -51,6 +55,25 @@ impl Picture {
         Ok(found.iter().fold([0, 0], |[x, y], at| [x + at[0], y + at[1]]).map(|sum| sum / found.len()))
     }
 
+    /// The middles of the patches of just this colour that are as large as a button, in reading order.
+    pub(crate) fn buttons(&self, colour: [u8; 3]) -> Vec<Point> {
+        let mut left: BTreeSet<_> =
+            self.places(|pixel| pixel == colour).into_iter().map(|[x, y]| [y, x]).collect();
+        let mut buttons = Vec::new();
+        while let Some(first) = left.pop_first() {
+            let (mut edge, mut low, mut high) = (vec![first], first, first);
+            while let Some([y, x]) = edge.pop() {
+                (low[1], high) = (low[1].min(x), [high[0].max(y), high[1].max(x)]);
+                let beside = [[y + 1, x], [y.wrapping_sub(1), x], [y, x + 1], [y, x.wrapping_sub(1)]];
+                edge.extend(beside.into_iter().filter(|at| left.remove(at)));
+            }
+            if high[0] - low[0] > 16 && high[1] - low[1] > 16 {
+                buttons.push([(low[1] + high[1]) / 2, (low[0] + high[0]) / 2]);
+            }
+        }
+        buttons
+    }
+
     fn save(&self, file: &Path) {
         let height = self.pixels.len() / self.width;
         let mut encoder = png::Encoder::new(File::create(file).unwrap(), self.width as u32, height as u32);
@@ -82,7 +105,11 @@ impl Desktop {
     /// Starts a peer, and waits until its window is drawn and has the keyboard.
     #[track_caller]
     pub(crate) fn open(&self, world: &World, name: &str, arguments: &str) -> Peer {
-        let mut command = world.windowed(name, arguments);
+        self.run_peer(&mut world.windowed(name, arguments))
+    }
+
+    #[track_caller]
+    pub(crate) fn run_peer(&self, command: &mut Command) -> Peer {
         let peer = Peer::start(command.env("DISPLAY", &self.display).env("WINIT_X11_SCALE_FACTOR", "1"));
         self.focus();
         peer
@@ -113,6 +140,29 @@ impl Desktop {
             let rests = before.replace(place) == Some(place);
             (rests && is_wanted(place)).then_some(place).ok_or(format!("it is drawn at {place:?}"))
         })
+    }
+
+    /// Waits until so many buttons of a colour lie in a part of the screen, and have come to rest.
+    #[track_caller]
+    pub(crate) fn buttons(&self, colour: [u8; 3], part: Part, count: impl RangeBounds<usize>) -> Vec<Point> {
+        let mut before = None;
+        self.until(|picture| {
+            let found: Vec<_> = picture.buttons(colour).into_iter().filter(|&at| part(at)).collect();
+            let rests = before.replace(found.clone()).is_some_and(|before| before == found);
+            (rests && count.contains(&found.len()))
+                .then(|| found.clone())
+                .ok_or(format!("the buttons are {found:?}"))
+        })
+    }
+
+    /// Waits until text of a colour is, or is not, in a part of the screen.
+    #[track_caller]
+    pub(crate) fn shows_ink(&self, ink: [u8; 3], part: Part, is_wanted: bool) {
+        let is_ink = |pixel: [u8; 3]| (0..3).all(|at| pixel[at].abs_diff(ink[at]) < 12);
+        self.until(|picture| {
+            let count = picture.places(is_ink).into_iter().filter(|&at| part(at)).count();
+            ((count > 5) == is_wanted).then_some(()).ok_or(format!("{count} pixels are {ink:?}"))
+        });
     }
 
     /// Keys as X names them, with spaces between: "Return ctrl+z".
