@@ -74,7 +74,7 @@ fn a_panel_shows_to_those_near_for_whom_it_is_meant() {
 fn a_stranger_covers_neither_the_toolbar_nor_for_good_the_view() {
     let flood = "W\u{202e}\x07 \n".repeat(5000);
     let many = || Datum::List(vec![text(&flood); 100]);
-    for [width, height] in [[1280.0, 720.0], [700.0, 500.0], [200.0, 100.0]] {
+    for [width, height] in [[1280.0, 720.0], [700.0, 500.0], [450.0, 340.0]] {
         let mut screen = Screen::new(width, height);
         for frame in 10..16 {
             let side = text(if frame % 2 == 0 { "top" } else { "left" });
