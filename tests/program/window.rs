@@ -2,8 +2,8 @@
 
 use crate::SMITHY;
 use crate::hosts::{Lan, lan};
-use crate::support::{Peer, World};
-use crate::window_desktop::{Desktop, Part, Point, is_magenta};
+use crate::support::{Peer, World, eventually};
+use crate::window_desktop::{Desktop, Part, Picture, Point, is_magenta};
 
 const GREY: [u8; 3] = [50, 58, 74];
 pub(crate) const BLUE: [u8; 3] = [47, 111, 222];
@@ -39,7 +39,7 @@ fn pair(world: &World, source: &str) -> [(Peer, Desktop); 2] {
     world.write("forge.goal", source);
     [("ann", "run forge.goal"), ("bob", "join")].map(|(name, arguments)| {
         let desktop = Desktop::start();
-        let peer = desktop.open(world, name, arguments);
+        let peer = desktop.open(world, name, &format!("{arguments} --quality coarse --mute"));
         peer.until_it_holds("anvil");
         (peer, desktop)
     })
@@ -125,7 +125,7 @@ fn the_console_shows_a_gesture_and_completes_a_name() {
     let anvil = desktop.find(is_magenta, |_| true);
     desktop.press("grave");
     desktop.write(". anvil <- set-pos");
-    let end_of_line = |picture: &crate::window_desktop::Picture| {
+    let end_of_line = |picture: &Picture| {
         let ink = picture.places(|pixel| pixel.iter().all(|&part| part > 200));
         ink.into_iter()
             .filter(|&[x, y]| (100..800).contains(&x) && (280..298).contains(&y))
@@ -225,7 +225,7 @@ fn people_go_to_each_other_and_an_author_gathers_holds_and_resets() {
     bob.until("me.avatar.pos.x < -8", "true");
     let start = bob.out.len();
     anns.click(hold);
-    crate::support::eventually(|| {
+    eventually(|| {
         bob.out.since(start).iter().any(|it| it.contains("hold")).then_some(()).ok_or("not held".into())
     });
     anns.click(reset);
@@ -245,7 +245,7 @@ fn the_picker_saves_this_world_and_joins_one_found_on_the_lan() {
     let lists = |peer: &Peer, worlds: &[&World]| {
         let mut wanted: Vec<_> = worlds.iter().map(|world| format!("{}: 1 person", world.name)).collect();
         wanted.sort();
-        crate::support::eventually(|| {
+        eventually(|| {
             let listed = peer.output_of(":worlds");
             (listed == wanted).then_some(()).ok_or(format!("the worlds are {listed:?}"))
         });

@@ -51,7 +51,7 @@ enum Drawer {
 #[derive(Default)]
 pub(crate) struct Overlay {
     pub(crate) navigator: Navigator,
-    now: Duration,
+    pub(crate) now: Duration,
     chat: chat::Chat,
     console: console::Console,
     help: help::Help,

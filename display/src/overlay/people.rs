@@ -113,7 +113,8 @@ impl People {
             ui.horizontal(|ui| {
                 self.is_about_to_reset = !ui.button("Keep it").clicked();
                 if ui.add(theme::solid("Reset", DANGER)).clicked() {
-                    (self.is_about_to_reset, order) = (false, Some(("reset", Vec::new())));
+                    (self.is_about_to_reset, self.is_holding) = (false, false);
+                    order = Some(("reset", Vec::new()));
                 }
             });
         }

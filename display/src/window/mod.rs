@@ -152,11 +152,12 @@ impl ApplicationHandler for App<'_> {
     }
 
     fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        self.overlay.now = self.start.elapsed();
         if let Some(surface) = self.surface.as_mut().filter(|_| {
             !self.is_closed && !matches!(event, WindowEvent::RedrawRequested | WindowEvent::Destroyed)
         }) && let Some(gesture) = surface.route(&event, self.overlay)
         {
-            self.overlay.navigator.gesture(gesture, self.start.elapsed());
+            self.overlay.navigator.gesture(gesture, self.overlay.now);
         }
         match event {
             WindowEvent::CloseRequested | WindowEvent::Destroyed => {
