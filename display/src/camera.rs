@@ -6,10 +6,10 @@ use glam::{DQuat, DVec2, DVec3, EulerRot};
 
 use crate::shape::Ray;
 
-const EYE_HEIGHT: f64 = 1.6;
+pub(crate) const EYE_HEIGHT: f64 = 1.6;
 
 /// The ground has no underside, so the eye stays this far above it.
-const LOWEST_EYE: f64 = 0.2;
+pub(crate) const LOWEST_EYE: f64 = 0.2;
 
 /// The tangent of half the vertical field of view, which is 50°.
 const HALF_HEIGHT: f64 = 0.4663;
@@ -22,23 +22,26 @@ pub(crate) struct Camera {
     pub(crate) feet: DVec3,
     pub(crate) pitch: f64,
     pub(crate) yaw: f64,
+    /// From a standing avatar's eye to the camera.
+    pub(crate) boom: DVec3,
 }
 
 impl Default for Camera {
     /// A view of the world's origin, for as long as there is no avatar.
     fn default() -> Self {
-        Self { feet: DVec3::Z * 9.0, pitch: 0.0, yaw: 0.0 }
+        Self::new(DVec3::Z * 9.0, 0.0, 0.0)
     }
 }
 
 impl Camera {
     pub(crate) fn new(feet: DVec3, pitch: f64, yaw: f64) -> Self {
         let yaw = if yaw.abs() > PI { (yaw + PI).rem_euclid(TAU) - PI } else { yaw };
-        Self { feet, pitch: pitch.clamp(-STEEPEST, STEEPEST), yaw }
+        Self { feet, pitch: pitch.clamp(-STEEPEST, STEEPEST), yaw, boom: DVec3::ZERO }
     }
 
     pub(crate) fn eye(&self) -> DVec3 {
-        self.feet.with_y((self.feet.y + EYE_HEIGHT).max(LOWEST_EYE))
+        let eye = self.feet + DVec3::Y * EYE_HEIGHT + self.boom;
+        eye.with_y(eye.y.max(LOWEST_EYE))
     }
 
     pub(crate) fn rotation(&self) -> DQuat {

@@ -9,6 +9,9 @@ use orbi_proc::{Input, Outlet};
 /// leaves one for each thing that the user's hand has moved.
 const BACKLOG: usize = 64;
 
+/// The events that end something have as much room again, so that nothing stays held or pressed.
+const ENDINGS: [&str; 3] = ["drop", "key-up", "unhover"];
+
 #[derive(Default)]
 pub(crate) struct Outbox {
     waiting: VecDeque<Input>,
@@ -22,16 +25,18 @@ impl Outbox {
                     if (r, t, m) == (reach, target, method))
             }),
             Input::Quit => self.waiting.retain(|old| !matches!(old, Input::Quit)),
+            Input::Instruction(Instruction::Event { name, .. })
+                if ENDINGS.contains(&name.as_str()) && self.waiting.len() < 2 * BACKLOG => {}
             _ if self.waiting.len() >= BACKLOG => return,
             _ => {}
         }
         self.waiting.push_back(input);
     }
 
-    /// Forgets the sends of `method` that have not left yet.
-    pub(crate) fn cancel(&mut self, method: &str) {
+    /// Forgets the sends of these methods that have not left yet.
+    pub(crate) fn cancel(&mut self, methods: &[&str]) {
         self.waiting.retain(
-            |old| !matches!(old, Input::Instruction(Instruction::Send { method: m, .. }) if m == method),
+            |old| !matches!(old, Input::Instruction(Instruction::Send { method, .. }) if methods.contains(&method.as_str())),
         );
     }
 

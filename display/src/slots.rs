@@ -66,6 +66,8 @@ pub(crate) struct Slots {
     pub(crate) clip: Option<String>,
     pub(crate) visible: bool,
     pub(crate) movable: bool,
+    /// It handles `click` or `drag`.
+    pub(crate) is_usable: bool,
     pub(crate) label: Option<String>,
     /// A point light's range.
     pub(crate) light: Option<f64>,
@@ -95,6 +97,7 @@ impl Default for Slots {
             clip: None,
             visible: true,
             movable: false,
+            is_usable: false,
             label: None,
             light: None,
             others: Vec::new(),
@@ -152,6 +155,10 @@ impl Slots {
                 }
             }
             _ => {
+                if let ("affords", Datum::List(words)) = (slot, value) {
+                    self.is_usable =
+                        words.iter().any(|it| matches!(it, Datum::Text(it) if it == "click" || it == "drag"));
+                }
                 self.others.retain(|(name, _)| name != slot);
                 if *value != Datum::Nil {
                     self.others.push((slot.into(), Arc::new(value.clone())));

@@ -15,6 +15,7 @@ mod replay;
 mod surface;
 mod survey;
 mod track;
+mod walk;
 
 pub use body::Shape;
 pub use dynamics::{Contact, Drive, Dynamics, Matter, Motion, Moved};
@@ -24,6 +25,7 @@ pub use ray::Hit;
 pub use replay::Outcome;
 pub use surface::{MAX_HEIGHTS, MAX_TRIANGLES, Surface};
 pub use track::{Change, Kind, Stamp, Step};
+pub use walk::{Footing, Gait, Hull, MeshIndex, Obstacle, Wish, clear_way};
 
 /// The host's number for a thing. Tables are as long as the largest.
 pub type Key = u32;

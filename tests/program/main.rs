@@ -25,6 +25,7 @@ mod saving;
 mod sharing;
 mod sound;
 mod window;
+mod window_acting;
 mod window_desktop;
 mod window_drop;
 mod window_prompts;

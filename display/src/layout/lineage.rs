@@ -27,7 +27,11 @@ impl Heritage {
             space: self.space
                 * DAffine3::from_scale_rotation_translation(node.slots.scale, pose.rot, pose.pos),
             visible: self.visible && node.slots.visible,
-            handle: if node.slots.movable { Some(node.frame) } else { self.handle },
+            handle: if node.slots.movable {
+                Some(node.frame)
+            } else {
+                self.handle.or(node.slots.is_usable.then_some(node.frame))
+            },
         }
     }
 }

@@ -2,7 +2,13 @@
 //! low Goal come out. Time is passed in, so all of it runs the same in a test.
 
 mod commands;
+mod eye;
+mod gizmo;
+mod hold;
 mod pointer;
+mod speech;
+mod stage;
+mod surroundings;
 #[cfg(test)]
 mod tests;
 mod walker;
@@ -10,19 +16,20 @@ mod walker;
 use std::sync::Arc;
 use std::time::Duration;
 
-use glam::{DVec2, DVec3};
+use gizmo::Gizmo;
+use glam::DVec2;
 use goal_low::{Datum, FrameId};
 use orbi_proc::{Display, Input, MAILBOX_SIZE, Mailbox};
 use pointer::Pointer;
 pub(crate) use pointer::{Button, Cursor};
+use speech::Speech;
+use stage::{Stage, text};
 pub(crate) use walker::Step;
 use walker::Walker;
 
 use crate::camera::Camera;
 use crate::hearing::Hearing;
-use crate::layout::{Layout, Solid, space_of};
-use crate::outbox::Outbox;
-use crate::scene::Scene;
+use crate::layout::{Layout, Solid};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Modifiers {
@@ -67,35 +74,15 @@ pub(crate) enum Gesture {
 pub(crate) struct View<'a> {
     pub(crate) layout: &'a Layout,
     pub(crate) camera: Camera,
-    /// The movable frame that is under the pointer or in its hold.
+    /// The frame under the pointer that can be dragged or clicked, or that in its hold.
     pub(crate) highlight: Option<FrameId>,
     pub(crate) selection: Option<FrameId>,
     /// Drawn over all else and unlit, as gizmos are.
     pub(crate) overlay: &'a [Solid],
 }
 
-/// What the pointer and the walker act on.
-#[derive(Default)]
-struct Stage {
-    scene: Scene,
-    /// As last drawn, which is what the user aims at.
-    layout: Layout,
-    camera: Camera,
-    /// The picture's size in pixels.
-    size: DVec2,
-    modifiers: Modifiers,
-    outbox: Outbox,
-    tool: Tool,
-    selection: Option<FrameId>,
-}
-
-impl Stage {
-    /// The `pos` that would put `frame` at the world's `point`.
-    fn own_coordinates(&self, frame: FrameId, point: DVec3) -> Option<DVec3> {
-        let space = space_of(&self.scene, frame).filter(|space| space.matrix3.determinant().is_normal())?;
-        Some(space.matrix3.inverse() * (point - space.translation)).filter(|pos| pos.is_finite())
-    }
-}
+/// What a picture shows beside the layout: the camera, the highlight, the selection, its gizmo and the lit handle.
+type Sight = (Camera, Option<FrameId>, Option<FrameId>, Tool, Option<usize>);
 
 #[derive(Default)]
 pub(crate) struct Navigator {
@@ -103,11 +90,13 @@ pub(crate) struct Navigator {
     pointer: Pointer,
     walker: Walker,
     hearing: Hearing,
-    now: Duration,
-    /// The instant of the layout, unless the scene has changed since.
-    laid_out_at: Option<Duration>,
-    /// The camera and highlight of the last view.
-    viewed: Option<(Camera, Option<FrameId>)>,
+    speech: Speech,
+    /// The keys that are down, each with the name that scripts heard.
+    keys: Vec<(u32, String)>,
+    gizmo: Vec<Solid>,
+    /// The instant of the layout and the avatar that it leaves out, unless the scene has changed since.
+    laid_out: Option<(Duration, Option<FrameId>)>,
+    viewed: Option<Sight>,
 }
 
 impl Navigator {
@@ -135,8 +124,8 @@ impl Navigator {
     /// Takes in what has been decoded or built off this thread.
     fn collect(&mut self) {
         let mut notices = Vec::new();
-        if self.stage.scene.collect(self.now, &mut notices) {
-            self.laid_out_at = None;
+        if self.stage.scene.collect(self.stage.now, &mut notices) {
+            self.note_change(true);
         }
         notices.into_iter().for_each(|notice| self.tell(Input::Notice(notice)));
     }
@@ -176,44 +165,90 @@ impl Navigator {
         self.advance(now);
         let stage = &mut self.stage;
         match gesture {
-            Gesture::Key { key, step: Some(step), down, .. } => self.walker.key(key, step, down),
-            Gesture::Key { .. } | Gesture::Wheel(_) => {}
+            Gesture::Key { key, name, step, down } => self.key(key, name, step, down),
+            Gesture::Wheel(notches) => self.walker.eye.zoom(notches),
             Gesture::Modifiers(modifiers) => self.pointer.modify(modifiers, stage),
             Gesture::PointerAt(pixel) => self.pointer.move_to(pixel, stage),
             Gesture::PointerLeft => self.pointer.leave(),
             Gesture::Press(button) => self.pointer.press(button, stage),
-            Gesture::Release(button) => self.pointer.release(button, stage),
+            Gesture::Release(button) => {
+                if self.pointer.would_click(button) && !self.speech.take_click(self.pointer.ray(stage), stage)
+                {
+                    self.pointer.click(stage);
+                }
+                self.pointer.release(button, stage);
+            }
             Gesture::FocusLost => {
+                self.keys.drain(..).for_each(|(_, name)| stage.command("key-up", vec![text(&name)]));
                 self.walker.release_keys();
                 self.pointer.let_go(stage);
                 stage.modifiers = Modifiers::default();
             }
         }
+        self.walker.aim_eye(&mut self.stage);
+    }
+
+    fn key(&mut self, key: u32, name: String, step: Option<Step>, down: bool) {
+        match (self.keys.iter().position(|held| held.0 == key), down) {
+            (None, true) => {
+                self.stage.command("key", vec![text(&name)]);
+                self.keys.push((key, name));
+            }
+            (Some(at), false) => self.stage.command("key-up", vec![text(&self.keys.remove(at).1)]),
+            _ => return,
+        }
+        if let Some(step) = step {
+            self.walker.key(key, step, down, &mut self.stage);
+        }
     }
 
     pub(crate) fn advance(&mut self, now: Duration) {
-        let elapsed = now.saturating_sub(self.now);
-        self.now = now;
-        self.walker.advance(now, elapsed, &mut self.stage);
-        self.pointer.advance(now, &mut self.stage);
+        let elapsed = now.saturating_sub(self.stage.now);
+        self.stage.now = now;
+        self.walker.advance(elapsed, self.pointer.held(), &mut self.stage);
+        self.pointer.advance(&mut self.stage);
+        if self.speech.advance(now) {
+            self.laid_out = None;
+        }
+    }
+
+    /// The scene has changed, perhaps by something new.
+    fn note_change(&mut self, is_new: bool) {
+        self.laid_out = None;
+        self.walker.note_change(is_new);
     }
 
     /// True if the next view would differ from the last.
     pub(crate) fn needs_view(&mut self) -> bool {
-        self.pointer.hover_if_moved(&self.stage);
-        self.layout_is_stale() || self.viewed != Some((self.stage.camera, self.pointer.highlight()))
+        self.pointer.hover_if_moved(&mut self.stage);
+        self.layout_is_stale() || self.viewed != Some(self.sight())
+    }
+
+    fn sight(&self) -> Sight {
+        let Stage { camera, selection, tool, .. } = self.stage;
+        (camera, self.pointer.highlight(), selection, tool, self.pointer.handle())
     }
 
     /// True if there is work that only the passing of time will bring on.
     pub(crate) fn is_busy(&self) -> bool {
         self.stage.scene.is_busy()
             || self.walker.is_busy(&self.stage)
-            || self.pointer.is_busy()
+            || self.pointer.held().is_some()
+            || self.pointer.is_unheeded()
+            || self.speech.is_busy()
             || !self.stage.outbox.is_empty()
     }
 
+    /// The avatar that is seen through, and so is not seen.
+    fn viewer(&self) -> Option<FrameId> {
+        self.stage.avatar.filter(|_| !self.walker.eye.sees_avatar(&self.stage.camera))
+    }
+
     fn layout_is_stale(&self) -> bool {
-        self.laid_out_at.is_none_or(|at| at < self.stage.scene.still_at()) || self.stage.layout.is_animated()
+        let is_chased = self.viewer().is_none() && self.viewed.is_none_or(|it| it.0 != self.stage.camera);
+        self.laid_out.is_none_or(|(at, viewer)| at < self.stage.scene.still_at() || viewer != self.viewer())
+            || self.stage.layout.is_animated()
+            || is_chased
     }
 
     pub(crate) fn cursor(&self) -> Cursor {
@@ -221,56 +256,77 @@ impl Navigator {
     }
 
     pub(crate) fn view(&mut self) -> View<'_> {
-        if self.layout_is_stale() {
-            self.stage.layout.update(
-                &self.stage.scene,
-                self.now,
-                self.walker.avatar(),
-                self.stage.camera.eye(),
-            );
-            self.laid_out_at = Some(self.now);
+        let (is_stale, viewer) = (self.layout_is_stale(), self.viewer());
+        let stage = &mut self.stage;
+        if is_stale {
+            if viewer.is_none() {
+                self.walker.pose_avatar(stage);
+            }
+            stage.layout.update(&stage.scene, stage.now, viewer, stage.camera.eye());
+            let bubbles = self.speech.labels(viewer, stage);
+            stage.layout.labels.extend(bubbles);
+            self.laid_out = Some((stage.now, viewer));
         }
-        self.pointer.hover(&self.stage);
-        let (camera, highlight) = (self.stage.camera, self.pointer.highlight());
-        self.viewed = Some((camera, highlight));
-        View { layout: &self.stage.layout, camera, highlight, selection: self.stage.selection, overlay: &[] }
+        self.pointer.hover(stage);
+        self.gizmo.clear();
+        if let Some(gizmo) = Gizmo::of_selection(stage) {
+            gizmo.draw(self.pointer.handle(), &mut self.gizmo);
+        }
+        let (camera, highlight, selection, ..) = *self.viewed.insert(self.sight());
+        View { layout: &self.stage.layout, camera, highlight, selection, overlay: &self.gizmo }
     }
 
     /// The view with all motion at its end and no trace of the pointer.
     pub(crate) fn last_view(&mut self) -> View<'_> {
-        self.now = self.now.max(self.stage.scene.still_at());
-        self.stage.scene.finish(self.now);
-        self.laid_out_at = None;
+        self.stage.now = self.stage.now.max(self.stage.scene.still_at());
+        self.stage.scene.finish(self.stage.now);
+        self.walker.settle(&mut self.stage);
+        self.laid_out = None;
         View { highlight: None, selection: None, overlay: &[], ..self.view() }
     }
 }
 
 impl Display for Navigator {
     fn show(&mut self, frame: FrameId, slots: Vec<(Arc<str>, Datum)>) {
-        self.hearing.show(frame, &slots, self.now);
-        for notice in self.stage.scene.show(frame, &slots, self.now) {
+        self.hearing.show(frame, &slots, self.stage.now);
+        let is_new = self.stage.scene.index_of(frame).is_none();
+        for notice in self.stage.scene.show(frame, &slots, self.stage.now) {
             self.tell(Input::Notice(notice));
         }
-        if Some(frame) == self.pointer.held() || Some(frame) == self.walker.avatar() {
+        if Some(frame) == self.pointer.held() || Some(frame) == self.stage.avatar {
             self.stage.scene.snap(frame);
         }
         self.walker.arrive(&mut self.stage);
-        self.laid_out_at = None;
+        self.note_change(is_new);
     }
 
     fn hide(&mut self, frame: FrameId) {
         self.stage.scene.hide(frame);
-        self.laid_out_at = None;
+        self.stage.selection.take_if(|selected| *selected == frame);
+        self.note_change(false);
     }
 
     fn inhabit(&mut self, avatar: FrameId) {
         self.walker.inhabit(avatar, &mut self.stage);
-        self.laid_out_at = None;
+        self.note_change(false);
     }
 
     fn cue(&mut self, name: &str, args: &[Datum]) {
-        self.hearing.cue(name, args, self.now);
-        self.stage.scene.cue(name, args, self.now);
+        self.hearing.cue(name, args, self.stage.now);
+        match (name, args) {
+            ("held", &[Datum::Bool(is_held)]) => self.walker.is_held = is_held,
+            ("follow", &[Datum::Frame(leader)]) => self.walker.leader = Some(leader),
+            ("follow", _) => self.walker.leader = None,
+            ("point", &[Datum::Bool(awaits)]) => self.speech.is_unfinished = awaits,
+            ("speech", [Datum::Frame(speaker), Datum::Text(words)]) => {
+                self.speech.hear(*speaker, words, self.stage.now)
+            }
+            ("let-go", &[Datum::Frame(thing)]) if self.pointer.held() == Some(thing) => {
+                self.pointer.lose_hold(&mut self.stage);
+            }
+            _ => return self.stage.scene.cue(name, args, self.stage.now),
+        }
+        self.note_change(false);
     }
 
     fn asset(&mut self, key: &str, news: orbi_proc::Asset) {

@@ -1,16 +1,16 @@
-//! What the mouse does: hover, click, drag and look around.
+//! What the mouse does: hover, click, select, drag and look around.
 
 use std::mem;
-use std::time::Duration;
 
-use glam::{DVec2, DVec3};
-use goal_low::{Datum, FrameId, Instruction, Reach};
-use orbi_proc::Input;
+use glam::DVec2;
+use goal_low::FrameId;
 
-use super::{Modifiers, Stage};
+use super::gizmo::Gizmo;
+use super::hold::{DRAGGABLE, Hold};
+use super::stage::{Stage, tidy};
+use super::{Modifiers, Tool};
 use crate::camera::Camera;
-use crate::drag::{Drag, Motion};
-use crate::layout::{Hit, space_of};
+use crate::layout::Hit;
 use crate::shape::Ray;
 
 /// Pixels that a press may wander and still be a click.
@@ -18,9 +18,6 @@ const CLICK_SLACK: f64 = 4.0;
 
 /// Radians that the view turns for a drag across the picture's height.
 const TURN: f64 = 2.2;
-
-/// A mouse may report a thousand times a second; the world changes sixty times.
-const MOVE_PERIOD: Duration = Duration::from_millis(16);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Button {
@@ -47,16 +44,7 @@ enum State {
         hit: Option<Hit>,
     },
     Looking(Button),
-    Holding(Hold),
-}
-
-struct Hold {
-    target: FrameId,
-    drag: Drag,
-    /// Once local it stays so: letting go of the key first must not publish a private move.
-    reach: Reach,
-    sent: DVec3,
-    next_send: Duration,
+    Holding(Box<Hold>),
 }
 
 #[derive(Default)]
@@ -65,35 +53,64 @@ pub(super) struct Pointer {
     at: DVec2,
     is_inside: bool,
     has_moved: bool,
+    /// What is under it: a Thing that can be dragged or clicked; one that was told of that; a gizmo's handle.
+    usable: Option<FrameId>,
     hovered: Option<FrameId>,
+    handle: Option<usize>,
 }
 
 impl Pointer {
-    pub(super) fn press(&mut self, button: Button, stage: &Stage) {
-        if let State::Idle = self.state {
-            self.state = match button {
-                Button::Left => State::Pressed { at: self.at, hit: stage.layout.pick(&self.ray(stage)) },
-                Button::Right => State::Looking(button),
-            };
+    pub(super) fn press(&mut self, button: Button, stage: &mut Stage) {
+        let (State::Idle, ray) = (&self.state, stage.ray(self.at)) else { return };
+        let pull =
+            Gizmo::of_selection(stage).and_then(|gizmo| Some((gizmo.target, gizmo.pull(&ray, stage)?)));
+        self.state = match (button, pull) {
+            (Button::Left, Some((target, pull))) => {
+                State::Holding(Hold::by_gizmo(target, pull, stage).into())
+            }
+            (Button::Left, None) => State::Pressed { at: self.at, hit: stage.pick(&ray) },
+            (Button::Right, _) => State::Looking(button),
+        };
+    }
+
+    /// True if that makes a click, which the caller gives to a phrase or else to `click`.
+    pub(super) fn would_click(&self, button: Button) -> bool {
+        button == Button::Left && matches!(self.state, State::Pressed { .. })
+    }
+
+    pub(super) fn click(&self, stage: &mut Stage) {
+        let State::Pressed { hit, .. } = self.state else { return };
+        if stage.tool != Tool::Hand {
+            // The whole first, and with each further click a smaller part of it.
+            let lineage: Vec<_> =
+                hit.iter().flat_map(|hit| stage.lineage(hit.frame)).map(|it| it.frame).collect();
+            let selected = lineage.iter().position(|&frame| Some(frame) == stage.selection);
+            stage.selection =
+                selected.and_then(|at| lineage.get(at.checked_sub(1)?)).or(lineage.last()).copied();
+        } else if let Some(hit) = hit {
+            stage.raise(hit.frame, "click", vec![tidy(hit.point)]);
         }
     }
 
     pub(super) fn release(&mut self, button: Button, stage: &mut Stage) {
         let holder = if let State::Looking(holder) = self.state { holder } else { Button::Left };
-        if button != holder {
-            return;
+        if button == holder {
+            self.let_go(stage);
         }
-        if let State::Pressed { hit: Some(hit), .. } = self.state {
-            let click = Instruction::Event { target: hit.frame, name: "click".into(), args: Vec::new() };
-            stage.outbox.push(Input::Instruction(click));
-        }
-        self.let_go(stage);
     }
 
     /// Ends the gesture, and leaves what was held where the pointer is.
     pub(super) fn let_go(&mut self, stage: &mut Stage) {
-        if let State::Holding(mut hold) = mem::take(&mut self.state) {
-            hold.follow(&self.ray(stage), stage);
+        if let State::Holding(hold) = &mut self.state {
+            hold.follow(&stage.ray(self.at), stage);
+        }
+        self.lose_hold(stage);
+    }
+
+    /// Ends the gesture, and leaves what was held alone.
+    pub(super) fn lose_hold(&mut self, stage: &mut Stage) {
+        if let State::Holding(hold) = mem::take(&mut self.state) {
+            hold.drop(stage);
         }
         self.has_moved = true;
     }
@@ -105,8 +122,8 @@ impl Pointer {
             && at.distance(pixel) > CLICK_SLACK
         {
             from = at;
-            let hold = hit.and_then(|hit| Hold::new(&hit, &stage.camera.ray(at, stage.size), stage));
-            self.state = hold.map_or(State::Looking(Button::Left), State::Holding);
+            let hold = hit.and_then(|hit| Hold::by_hand(&hit, &stage.ray(at), stage));
+            self.state = hold.map_or(State::Looking(Button::Left), |hold| State::Holding(hold.into()));
         }
         if let State::Looking(_) = self.state {
             let (turn, camera) = ((pixel - from) * TURN / stage.size.y, stage.camera);
@@ -119,41 +136,59 @@ impl Pointer {
     }
 
     pub(super) fn modify(&mut self, modifiers: Modifiers, stage: &mut Stage) {
-        stage.modifiers = modifiers;
-        let ray = self.ray(stage);
+        let ray = stage.ray(self.at);
         if let State::Holding(hold) = &mut self.state {
             hold.follow(&ray, stage);
-            hold.obey(modifiers, &ray);
+        }
+        stage.modifiers = modifiers;
+        if let State::Holding(hold) = &mut self.state {
+            hold.obey(&ray, stage);
         }
     }
 
-    pub(super) fn advance(&mut self, now: Duration, stage: &mut Stage) {
-        let State::Holding(hold) = &mut self.state else { return };
-        if !stage.scene.slots(hold.target).is_some_and(|slots| slots.movable) {
-            self.state = State::Idle;
-        } else if now >= hold.next_send {
-            hold.next_send = now + MOVE_PERIOD;
-            hold.follow(&stage.camera.ray(self.at, stage.size), stage);
+    pub(super) fn advance(&mut self, stage: &mut Stage) {
+        if let State::Holding(hold) = &mut self.state
+            && !hold.advance(&stage.ray(self.at), stage)
+        {
+            self.lose_hold(stage);
         }
     }
 
-    pub(super) fn hover(&mut self, stage: &Stage) {
+    pub(super) fn hover(&mut self, stage: &mut Stage) {
         self.has_moved = false;
-        self.hovered = match self.state {
-            State::Idle if self.is_inside => stage.layout.pick(&self.ray(stage)).and_then(|hit| hit.handle),
-            State::Pressed { hit: Some(hit), .. } => hit.handle,
-            _ => None,
+        let hit = match &self.state {
+            State::Idle => {
+                let ray = self.ray(stage);
+                let pull = ray.and_then(|ray| Gizmo::of_selection(stage)?.pull(&ray, stage));
+                self.handle = pull.map(|pull| pull.handle);
+                ray.filter(|_| self.handle.is_none()).and_then(|ray| stage.pick(&ray))
+            }
+            State::Pressed { hit, .. } => *hit,
+            State::Holding(hold) => return self.handle = hold.pull().map(|pull| pull.handle),
+            State::Looking(_) => None,
         };
+        let nearest = |words: &[&str]| stage.affording(hit?.frame, words);
+        self.usable = nearest(&DRAGGABLE).or_else(|| nearest(&["click"]));
+        let hovered = nearest(&["hover", "unhover"]);
+        if hovered != self.hovered {
+            for (frame, event) in [(mem::replace(&mut self.hovered, hovered), "unhover"), (hovered, "hover")]
+            {
+                if let Some(frame) = frame.filter(|&frame| stage.affording(frame, &[event]) == Some(frame)) {
+                    stage.raise(frame, event, Vec::new());
+                }
+            }
+        }
     }
 
-    pub(super) fn hover_if_moved(&mut self, stage: &Stage) {
+    pub(super) fn hover_if_moved(&mut self, stage: &mut Stage) {
         if self.has_moved {
             self.hover(stage);
         }
     }
 
-    pub(super) fn is_busy(&self) -> bool {
-        self.held().is_some()
+    /// It has moved since what is under it was last looked for, which may have an event to send.
+    pub(super) fn is_unheeded(&self) -> bool {
+        self.has_moved
     }
 
     pub(super) fn held(&self) -> Option<FrameId> {
@@ -161,56 +196,24 @@ impl Pointer {
     }
 
     pub(super) fn highlight(&self) -> Option<FrameId> {
-        self.held().or(self.hovered)
+        self.held().or(self.usable)
+    }
+
+    pub(super) fn handle(&self) -> Option<usize> {
+        self.handle
     }
 
     pub(super) fn cursor(&self) -> Cursor {
         match self.state {
             State::Holding(_) => Cursor::Grabbing,
             State::Looking(_) => Cursor::Looking,
-            _ if self.hovered.is_some() => Cursor::CanGrab,
+            _ if self.usable.is_some() || self.handle.is_some() => Cursor::CanGrab,
             _ => Cursor::Plain,
         }
     }
 
-    fn ray(&self, stage: &Stage) -> Ray {
-        stage.camera.ray(self.at, stage.size)
-    }
-}
-
-impl Hold {
-    fn new(hit: &Hit, ray: &Ray, stage: &Stage) -> Option<Self> {
-        let target = hit.handle?;
-        let position = space_of(&stage.scene, target)?.transform_point3(stage.scene.slots(target)?.pos);
-        let drag = Drag::new(position, hit.point, stage.layout.clearance(target), ray);
-        let mut hold =
-            Self { target, drag, reach: Reach::Broadcast, sent: position, next_send: Duration::ZERO };
-        hold.obey(stage.modifiers, ray);
-        Some(hold)
-    }
-
-    fn obey(&mut self, modifiers: Modifiers, ray: &Ray) {
-        self.drag.switch(if modifiers.shift { Motion::Lift } else { Motion::Slide }, ray);
-        if modifiers.local {
-            self.reach = Reach::Local;
-        }
-    }
-
-    fn follow(&mut self, ray: &Ray, stage: &mut Stage) {
-        let position = self.drag.follow(ray);
-        if !position.abs_diff_eq(self.sent, 1e-6)
-            && let Some(pos) = stage.own_coordinates(self.target, position)
-        {
-            self.sent = position;
-            // People read these numbers, and a hand is no finer than this.
-            let args = vec![Datum::vector(((pos * 1e4).round() / 1e4 + 0.0).into())];
-            let send = Instruction::Send {
-                reach: self.reach,
-                target: self.target,
-                method: "set-position".into(),
-                args,
-            };
-            stage.outbox.push(Input::Instruction(send));
-        }
+    /// None while it is outside the picture.
+    pub(super) fn ray(&self, stage: &Stage) -> Option<Ray> {
+        self.is_inside.then(|| stage.ray(self.at))
     }
 }

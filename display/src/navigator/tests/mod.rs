@@ -1,7 +1,11 @@
+mod acting;
+mod moving;
+
+use glam::DVec3;
 use goal_low::{Instruction, Reach};
 
 use super::*;
-use crate::testing::{ms, pos, slots, text};
+use crate::testing::{Slot, ms, pos, slots, text};
 
 const ME: FrameId = FrameId(1);
 const ANVIL: FrameId = FrameId(2);
@@ -47,15 +51,48 @@ impl User {
             .collect()
     }
 
-    /// Lets go of the button, and gives the one move that the kernel then gets.
-    fn drops(&mut self) -> (Reach, FrameId, DVec3) {
+    /// As `waits`, but only the sends.
+    fn sends(&mut self, millis: u64) -> Vec<Instruction> {
+        self.waits(millis).into_iter().filter(|it| matches!(it, Instruction::Send { .. })).collect()
+    }
+
+    /// As `waits`, but only the events, each as its target, its name and its arguments.
+    fn events(&mut self, millis: u64) -> Vec<String> {
+        let events = self.waits(millis).into_iter().filter_map(|it| match it {
+            Instruction::Event { target, name, args } => {
+                Some(format!("{} {name} {}", target.0, Datum::List(args)))
+            }
+            Instruction::Send { .. } => None,
+        });
+        events.collect()
+    }
+
+    /// Lets go of the button, and gives the one change that the kernel then gets.
+    fn releases(&mut self) -> (Reach, FrameId, String, Datum) {
         self.does([Gesture::Release(Button::Left)]);
-        match &self.waits(50)[..] {
-            [Instruction::Send { reach, target, method, args }] if method == "set-position" => {
-                (*reach, *target, args[0].as_vector().unwrap().into())
+        match &self.sends(50)[..] {
+            [Instruction::Send { reach, target, method, args }] => {
+                (*reach, *target, method.clone(), args[0].clone())
             }
             sent => panic!("{sent:?}"),
         }
+    }
+
+    fn drops(&mut self) -> (Reach, FrameId, DVec3) {
+        let (reach, target, method, pos) = self.releases();
+        assert_eq!(method, "set-position");
+        (reach, target, pos.as_vector().unwrap().into())
+    }
+
+    fn sees(&mut self, frame: FrameId, changes: impl IntoIterator<Item = Slot>) {
+        self.navigator.show(frame, slots(changes));
+        self.navigator.view();
+    }
+
+    fn pixel_of(&self, point: DVec3) -> DVec2 {
+        let (camera, size) = (self.camera(), self.navigator.stage.size);
+        let seen = camera.rotation().inverse() * (point - camera.eye());
+        (DVec2::new(seen.x, -seen.y) / -seen.z / Camera::half_extent(size) + 1.0) * size / 2.0
     }
 
     fn camera(&self) -> Camera {
@@ -72,11 +109,11 @@ fn walking_is_reported_thirty_times_a_second_and_ends_where_the_camera_does() {
     let mut user = User::new();
     assert_eq!(user.waits(100), []);
     user.does([forward(0, true)]);
-    assert_eq!(user.waits(1000).len(), 30);
+    assert_eq!(user.sends(1000).len(), 30);
     user.does([forward(0, false)]);
-    let args = vec![Datum::vector(user.camera().feet.into()), Datum::vector([0.0; 3])];
+    let args = vec![Datum::vector([0.0, 0.0, 1.5]), Datum::vector([0.0; 3])];
     let last = Instruction::Send { reach: Reach::Broadcast, target: ME, method: "walk".into(), args };
-    assert_eq!(user.waits(500), [last]);
+    assert_eq!(user.sends(500), [last]);
     assert!(user.camera().feet.abs_diff_eq(DVec3::Z * 1.5, 1e-9));
     assert!(!user.navigator.is_busy());
 }
@@ -101,7 +138,7 @@ fn only_inhabit_moves_the_camera_and_it_cancels_older_steps() {
     user.does([forward(0, false)]);
     user.navigator.inhabit(ME);
     assert_eq!(user.camera(), Camera::new(DVec3::X * 7.0, 0.25, 1.0));
-    assert_eq!(user.waits(100), []);
+    assert_eq!(user.sends(100), []);
 }
 
 #[test]
@@ -117,10 +154,7 @@ fn a_press_that_barely_moves_is_a_click() {
     let mut user = User::new();
     user.drags(ON_ANVIL, DVec2::ONE);
     user.does([Gesture::Release(Button::Left)]);
-    assert_eq!(
-        user.waits(50),
-        [Instruction::Event { target: ANVIL, name: "click".into(), args: Vec::new() }]
-    );
+    assert_eq!(user.events(50), ["2 click [0, 0.4925, 0.5]"]);
 }
 
 #[test]
@@ -182,7 +216,7 @@ fn a_drag_ends_with_its_thing() {
     let mut user = User::new();
     user.drags(ON_ANVIL, DVec2::X * 100.0);
     user.navigator.hide(ANVIL);
-    assert_eq!(user.waits(50), []);
+    assert_eq!(user.events(50), [r#"2 grab ["hand"]"#, "2 drop [[0, 0, 0]]"]);
     assert_eq!(user.navigator.cursor(), Cursor::Plain);
 }
 
