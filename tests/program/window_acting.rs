@@ -22,7 +22,7 @@ impl Visit {
         let (world, desktop) = (World::new(), Desktop::start());
         let ann = world.author("ann", source);
         ann.enter("me.avatar.pos = [-4, 0, 0]");
-        let bob = desktop.open(&world, "bob", "");
+        let bob = desktop.open(&world, "bob", "join");
         bob.until("len(instances(Avatar))", "2");
         bob.enter("me.avatar.pos = [0, 0, 9]; me.avatar.color = \"white\"");
         ann.enter("me.avatar.color = \"white\"; let bob = peers()[1]");

@@ -37,7 +37,7 @@ pub(crate) enum Geometry {
 
 pub(crate) struct Solid {
     pub(crate) frame: FrameId,
-    /// The frame that dragging this moves.
+    /// The frame that dragging this moves, or else the outermost that takes clicks or drags of it.
     pub(crate) handle: Option<FrameId>,
     pub(crate) geometry: Geometry,
     /// Finite and invertible. Only a mesh's may mirror.

@@ -101,7 +101,7 @@ impl Hold {
         }
     }
 
-    pub(super) fn drop(self, stage: &mut Stage) {
+    pub(super) fn release(self, stage: &mut Stage) {
         let velocity = match &self.grip {
             Grip::Hand(_, path) => path.front().zip(path.back()).map(|(first, last)| {
                 (last.1 - first.1) / last.0.saturating_sub(first.0).max(SWING).as_secs_f64()

@@ -110,7 +110,7 @@ impl Pointer {
     /// Ends the gesture, and leaves what was held alone.
     pub(super) fn lose_hold(&mut self, stage: &mut Stage) {
         if let State::Holding(hold) = mem::take(&mut self.state) {
-            hold.drop(stage);
+            hold.release(stage);
         }
         self.has_moved = true;
     }
