@@ -10,6 +10,7 @@ mod support;
 mod hosts;
 
 mod arrival;
+mod bodies;
 mod boxes;
 mod broadcast;
 mod failover;
@@ -49,6 +50,7 @@ const SUBJECTS: &[Subject] = &[
     ("frames", frames::measure),
     ("boxes", boxes::measure),
     ("arrival", arrival::measure),
+    ("bodies", bodies::measure),
     ("start", footprint::measure_start),
     ("idle", footprint::measure_idle),
     ("lua", lua::measure),

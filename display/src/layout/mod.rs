@@ -71,7 +71,6 @@ pub(crate) struct Light {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Hit {
     pub(crate) frame: FrameId,
-    pub(crate) handle: Option<FrameId>,
     pub(crate) point: DVec3,
     /// Of length 1, out of the surface.
     pub(crate) normal: DVec3,
@@ -199,20 +198,15 @@ impl Layout {
         parts.map(|solid| solid.span().0).reduce(f64::min).unwrap_or(0.0)
     }
 
-    /// The first thing on `ray`, unless the ground comes before it.
-    pub(crate) fn pick(&self, ray: &Ray) -> Option<Hit> {
-        self.pick_among(ray, |_| true)
-    }
-
-    /// The same, through the solids that do not `count`.
-    pub(crate) fn pick_among(&self, ray: &Ray, counts: impl Fn(&Solid) -> bool) -> Option<Hit> {
+    /// The first solid on `ray` of those that `count`, unless the ground comes before it.
+    pub(crate) fn pick(&self, ray: &Ray, counts: impl Fn(&Solid) -> bool) -> Option<Hit> {
         let ground = ray.meets_plane(DVec3::ZERO, DVec3::Y).unwrap_or(f64::INFINITY);
         let solids = self.solids.iter().enumerate().filter(|(_, solid)| counts(solid));
         let hits = solids.filter_map(|(index, solid)| Some((self.hit(index, ray)?, solid)));
         let ((t, normal), solid) =
             hits.filter(|((t, _), _)| *t <= ground).min_by(|a, b| a.0.0.total_cmp(&b.0.0))?;
         let normal = (solid.place.matrix3.inverse().transpose() * normal).normalize_or(DVec3::Y);
-        Some(Hit { frame: solid.frame, handle: solid.handle, point: ray.at(t), normal })
+        Some(Hit { frame: solid.frame, point: ray.at(t), normal })
     }
 
     /// How far along `ray` a solid is, and its normal there in its own space.

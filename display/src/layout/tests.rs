@@ -89,9 +89,12 @@ fn picking_finds_the_nearest_thing_and_its_movable_ancestor() {
         (3, vec![pos(0.0, -3.0, 0.0)]),
     ]);
     let layout = Layout::new(&scene, ms(0), None);
-    let hit = layout.pick(&Ray { from: DVec3::Y, along: DVec3::NEG_Z }).unwrap();
-    assert_eq!((hit.frame, hit.handle, hit.point.z), (FrameId(2), Some(FrameId(1)), -2.5));
-    assert!(layout.pick(&Ray { from: DVec3::Y, along: DVec3::NEG_Y }).is_none(), "it is underground");
+    let hit = layout.pick(&Ray { from: DVec3::Y, along: DVec3::NEG_Z }, |_| true).unwrap();
+    assert_eq!((hit.frame, hit.point.z), (FrameId(2), -2.5));
+    assert!(
+        layout.pick(&Ray { from: DVec3::Y, along: DVec3::NEG_Y }, |_| true).is_none(),
+        "it is underground"
+    );
 }
 
 fn number(slot: &'static str, number: f64) -> Slot {
@@ -103,8 +106,11 @@ fn text_is_built_once_and_picked_by_its_strokes() {
     let mut scene = scene([(1, vec![("shape", text("text")), ("text", text("O")), pos(0.0, 1.0, 0.0)])]);
     assert!(scene.finish(ms(0)).is_empty());
     let layout = Layout::new(&scene, ms(0), None);
-    let pick =
-        |x| layout.pick(&Ray { from: DVec3::new(x, 1.0, 5.0), along: DVec3::NEG_Z }).map(|hit| hit.normal);
+    let pick = |x| {
+        layout
+            .pick(&Ray { from: DVec3::new(x, 1.0, 5.0), along: DVec3::NEG_Z }, |_| true)
+            .map(|hit| hit.normal)
+    };
     assert_eq!([pick(0.0), pick(0.28)], [None, Some(DVec3::Z)]);
     scene.show(FrameId(1), &slots([pos(3.0, 1.0, 0.0), ("color", text("red"))]), ms(1));
     assert!(!scene.is_busy());

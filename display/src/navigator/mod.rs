@@ -115,7 +115,7 @@ impl Navigator {
     /// What ends an exchange.
     pub(crate) fn hand_over(&mut self, mailbox: &Mailbox<dyn Display>) {
         self.collect();
-        for notice in self.hearing.update(&self.stage.scene, &self.stage.camera, self.now) {
+        for notice in self.hearing.update(&self.stage.scene, &self.stage.camera, self.stage.now) {
             self.tell(Input::Notice(notice));
         }
         self.stage.outbox.flush(&mailbox.outlet());
@@ -190,6 +190,9 @@ impl Navigator {
 
     fn key(&mut self, key: u32, name: String, step: Option<Step>, down: bool) {
         match (self.keys.iter().position(|held| held.0 == key), down) {
+            (None, true) if self.stage.modifiers.local && matches!(&*name, "z" | "y") => {
+                return if name == "y" || self.stage.modifiers.shift { self.redo() } else { self.undo() };
+            }
             (None, true) => {
                 self.stage.command("key", vec![text(&name)]);
                 self.keys.push((key, name));

@@ -12,6 +12,9 @@ use crate::shape::Ray;
 /// A longer line is no phrase, so the pointer is not asked about the rest.
 const MOST_WORDS: usize = 16;
 
+/// A click just after one of these, or after one and a noun, says what it means. Any other is the world's.
+const POINTING_WORDS: [&str; 4] = ["that", "this", "it", "there"];
+
 /// Metres beyond which the ground is only the horizon.
 const FARTHEST_GROUND: f64 = 200.0;
 
@@ -74,7 +77,8 @@ impl Speech {
     /// Gives whether words have taken the click: the one just typed, or those of an unfinished phrase.
     pub(super) fn take_click(&mut self, ray: Option<Ray>, stage: &mut Stage) -> bool {
         let pointing = self.pointing(ray, stage);
-        match self.words.last_mut() {
+        let points = |word: &str| POINTING_WORDS.iter().any(|it| word.eq_ignore_ascii_case(it));
+        match self.words.iter_mut().rev().take(2).find(|word| points(&word.0)) {
             Some(word) => word.1 = pointing,
             None if !self.is_unfinished => return false,
             None if pointing == Datum::Nil => {}

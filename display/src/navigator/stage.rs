@@ -78,7 +78,7 @@ impl Stage {
 
     /// The first thing on `ray`, other than the user.
     pub(super) fn pick(&self, ray: &Ray) -> Option<Hit> {
-        self.layout.pick_among(ray, |solid| Some(solid.frame) != self.avatar)
+        self.layout.pick(ray, |solid| Some(solid.frame) != self.avatar)
     }
 
     /// The nearest of a frame and its parents that the kernel has said one of these words of.

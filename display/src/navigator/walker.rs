@@ -109,6 +109,7 @@ impl Walker {
 
     pub(super) fn key(&mut self, key: u32, step: Step, down: bool, stage: &mut Stage) {
         self.keys.retain(|&(held, _)| held != key);
+        self.is_resting = false;
         match step {
             _ if !down => {}
             Step::View => self.eye.switch(),
@@ -140,6 +141,7 @@ impl Walker {
 
     pub(super) fn release_keys(&mut self) {
         self.keys.clear();
+        self.is_resting = false;
     }
 
     pub(super) fn is_busy(&self, stage: &Stage) -> bool {

@@ -1,6 +1,7 @@
 //! How the overlay looks: dark cards, and type that the back row can read.
 
 use egui::epaint::text::{FontInsert, FontPriority, InsertFontFamily};
+use egui::scroll_area::ScrollSource;
 use egui::style::ScrollStyle;
 use egui::{
     Align, Align2, Area, Button, Color32, Context, FontData, FontFamily, FontId, Frame, Id, Label, Layout,
@@ -101,7 +102,9 @@ pub(super) fn card(ctx: &Context, name: &str, room: Rect, at: Align2, add: impl 
 
 /// As high as its contents, or as the room that is left.
 pub(super) fn scroll(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
-    ScrollArea::vertical().min_scrolled_height(20.0).show(ui, add);
+    // Not by dragging, which is how numbers are changed.
+    let source = ScrollSource { drag: false, ..ScrollSource::ALL };
+    ScrollArea::vertical().scroll_source(source).min_scrolled_height(20.0).show(ui, add);
 }
 
 /// A row whose right end is filled first, and whose label takes what is left.

@@ -5,8 +5,8 @@ use orbi_display::Quality;
 
 use crate::{Slot, ahead, at, count, differences, draw, draw_at, is_red, number, pos, show, size, text};
 
-fn sky(slot: &'static str, value: f64) -> [Slot; 2] {
-    [text("shape", "sky"), number(slot, value)]
+fn sky(slot: &'static str, value: f64) -> [Slot; 3] {
+    [text("shape", "sky"), number("size", 128.0), number(slot, value)]
 }
 
 /// Its shadow lies in the middle of the picture's lower edge.

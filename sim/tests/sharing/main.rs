@@ -21,6 +21,7 @@ mod saving;
 mod sends;
 mod view;
 mod workload;
+mod worlds;
 
 use orbi_sim::{Faults, Sim};
 

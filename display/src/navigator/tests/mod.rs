@@ -154,7 +154,7 @@ fn a_press_that_barely_moves_is_a_click() {
     let mut user = User::new();
     user.drags(ON_ANVIL, DVec2::ONE);
     user.does([Gesture::Release(Button::Left)]);
-    assert_eq!(user.events(50), ["2 click [0, 0.4925, 0.5]"]);
+    assert_eq!(user.events(50), ["2 click [[0, 0.4925, 0.5]]"]);
 }
 
 #[test]
