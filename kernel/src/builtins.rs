@@ -29,7 +29,6 @@ const TABLES: &[Builtins] = &[
     crate::acting::BUILTINS,
     crate::components::BUILTINS,
     crate::owners::BUILTINS,
-    crate::physics::BUILTINS,
     crate::rules::BUILTINS,
     crate::scene::BUILTINS,
     crate::solids::BUILTINS,

@@ -61,14 +61,16 @@ impl World {
     /// Must come before a message is sent in order.
     #[inline]
     pub(crate) fn begin_convoy_for(&mut self, to: &Audience, message: &Message) {
-        let is_state = matches!(
-            message,
-            Message::Whole(_) | Message::Hand { .. } | Message::Commit(_) | Message::Glimpse(_)
-        );
-        if is_state
-            && self.has_met_bodies()
+        let frames = match message {
+            Message::Whole(whole) | Message::Hand { whole, .. } => std::slice::from_ref(&whole.frame),
+            Message::Commit(delta) | Message::Glimpse(delta) => std::slice::from_ref(&delta.frame),
+            // A copy heeds the new owner only after this, so an island's copies must all have it at once.
+            Message::Passed { frames, .. } => frames,
+            _ => return,
+        };
+        if self.has_met_bodies()
             && !self.convoy.begun.contains(to)
-            && message.frame().and_then(|frame| self.frames.find(frame)).is_some_and(|tag| self.is_body(tag))
+            && frames.iter().any(|&frame| self.frames.find(frame).is_some_and(|tag| self.is_body(tag)))
         {
             self.convoy.begun.push(to.clone());
             self.send_on(Some(to.clone()), &Message::Begin);
@@ -110,7 +112,9 @@ impl World {
             let tags: Vec<_> = deltas.iter().filter_map(|delta| self.frames.find(delta.frame)).collect();
             let message = Message::Glimpses(deltas);
             let is_sent = self.post(route, &message);
-            let (Message::Glimpses(unsent), false) = (message, is_sent) else { return self.convoy.unsure.extend(tags) };
+            let (Message::Glimpses(unsent), false) = (message, is_sent) else {
+                return self.convoy.unsure.extend(tags);
+            };
             deltas = unsent;
         }
         for (to, delta) in audiences.into_iter().zip(deltas) {

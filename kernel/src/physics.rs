@@ -11,8 +11,6 @@ use std::collections::VecDeque;
 use goal_lang::{FastMap, OrderedSet, Vm};
 use orbi_space::{Drive, Dynamics, Moved};
 
-use crate::builtins::Body::Gives;
-use crate::builtins::Builtins;
 use crate::clock::{NEVER, TICK, Time, tick_of};
 use crate::frames::News;
 use crate::limits::STEP_FUEL;
@@ -26,11 +24,6 @@ const MAX_BODIES: usize = 10_000;
 /// How far physics may fall behind the clock. Past that it runs slow, rather than never looking up.
 const MAX_LAG: Time = 6 * TICK;
 
-#[rustfmt::skip]
-pub(crate) const BUILTINS: Builtins = &[
-    ("", "_sender-session()", "", Gives(|world, _| Ok(slots::grip(&world.members[world.run.sender as usize]).into()))),
-];
-
 pub(crate) struct Physics {
     dynamics: Option<Box<Dynamics>>,
     names: slots::Names,
@@ -38,10 +31,9 @@ pub(crate) struct Physics {
     is_in_use: bool,
     /// The things whose slots or owners have changed since the last step.
     changed: OrderedSet<u32>,
-    /// This peer's bodies, and those of them that somebody holds, as of this many departures.
+    /// This peer's bodies, and those of them that somebody holds.
     own: OrderedSet<u32>,
     held: OrderedSet<u32>,
-    departures: u32,
     is_full: bool,
     /// The bodies that a person has set moving, directly or by others, each with that peer's mark.
     handled: FastMap<u32, u64>,
@@ -60,7 +52,6 @@ impl Physics {
             changed: OrderedSet::default(),
             own: OrderedSet::default(),
             held: OrderedSet::default(),
-            departures: 0,
             is_full: false,
             handled: FastMap::default(),
             daemons: VecDeque::new(),
@@ -127,9 +118,6 @@ impl World {
     pub(crate) fn keep_physics(&mut self, vm: &mut Vm) {
         self.follow_avatars(vm);
         self.find_plain_contacts(vm);
-        if std::mem::replace(&mut self.physics.departures, self.departures) != self.departures {
-            self.physics.held.clone().into_iter().for_each(|tag| self.disturb(tag));
-        }
         let now = self.clock.now;
         if self.physics.next <= now && self.physics.daemons.is_empty() && !self.physics.contacts.has_events()
         {
@@ -148,7 +136,7 @@ impl World {
         self.send_contacts(vm);
     }
 
-    fn follow_ledger(&mut self, vm: &mut Vm) {
+    fn follow_ledger(&mut self, vm: &Vm) {
         let mut changed: Vec<_> = self.physics.changed.drain(..).collect();
         for &tag in &changed {
             self.enrol(vm, tag);
@@ -178,9 +166,9 @@ impl World {
     }
 
     /// Lists a thing among this peer's bodies, or takes it off.
-    fn enrol(&mut self, vm: &mut Vm, tag: u32) {
+    fn enrol(&mut self, vm: &Vm, tag: u32) {
         let is_own = self.is_body(tag) && self.frames[tag].is_mine();
-        let is_held = is_own && self.check_grip(vm, tag);
+        let is_held = is_own && self.is_in_hand(vm, tag);
         let physics = &mut self.physics;
         if is_held {
             physics.held.insert(tag)

@@ -38,6 +38,7 @@ object chest : Till { pos = [3, 0, 0] }
 object wreck : Till { pos = [1000, 0, 0] }
 object mill : Thing { mode = "replicated"; slot turns = 0; every 0.25 { self.turns += 1 + local-luck } }
 object kite : Thing { every 0.25 { self.pos.y += 0.1 } }
+object bale : Body { pos = [0, 0.5, -5] }
 object radio : Group { on beep(n) { print(n) } }
 "#;
 
@@ -94,6 +95,10 @@ pub fn tour(sim: &mut Sim) -> [Vec<Vec<u8>>; 3] {
     act(sim, CAT, "release(till)");
     sim.enter(BOB, ". till <- fail()");
     sim.run(0.5);
+
+    // Ann steps Bob's body too, once it is about to land on hers.
+    act(sim, BOB, "spawn Body(pos = [0, 3, -5], size = 0.5); wait(1)");
+    act(sim, CAT, ". bale <- push([0, 3, 0])");
 
     // Each asks for four files at once, and is turned away with some. One is not there.
     for n in 0..4 {

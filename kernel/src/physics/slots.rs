@@ -1,9 +1,9 @@
 //! A body's slots: what physics reads, and what it writes.
 
-use goal_lang::{Change, Frame, Symbol, Value, Vm};
+use goal_lang::{Frame, Symbol, Value, Vm};
 use orbi_space::{Matter, Motion};
 
-use crate::members::Member;
+use crate::relations;
 use crate::run::{Kind, Run};
 use crate::world::World;
 
@@ -12,8 +12,7 @@ pub(super) struct Names {
     provided: [Symbol; 4],
     /// In the order of `Matter::new`.
     matter: [Symbol; 5],
-    /// `holder`, and the session in which that took hold.
-    hold: [Symbol; 2],
+    held_by: Symbol,
     pub(super) contact: Symbol,
     pub(super) avatar: Symbol,
     pub(super) parent: Symbol,
@@ -32,17 +31,12 @@ impl Names {
         Self {
             provided: ["pos", "rot", "velocity", "spin"].map(|name| vm.symbol(name)),
             matter: ["mass", "bounce", "friction", "gravity", "damping"].map(|name| vm.symbol(name)),
-            hold: ["holder", "_grip"].map(|name| vm.symbol(name)),
+            held_by: relations::slot_for(vm, "held-by"),
             contact: vm.symbol("contact"),
             avatar: vm.symbol("avatar"),
             parent: vm.symbol("parent"),
         }
     }
-}
-
-/// As much of a member's session as a Goal number holds.
-pub(super) fn grip(member: &Member) -> f64 {
-    (member.session >> 11) as f64
 }
 
 impl World {
@@ -56,21 +50,9 @@ impl World {
         Motion::new(read(velocity), read(spin))
     }
 
-    /// Whether somebody holds a body of this peer's. One who has left, or has started again, lets go.
-    pub(super) fn check_grip(&mut self, vm: &mut Vm, tag: u32) -> bool {
-        let (frame, [name, session]) = (self.frames[tag].frame, self.physics.names.hold);
-        let holder = self.slot_of(vm, tag, name).and_then(Value::as_frame);
-        let Some((holder, session)) = holder.zip(self.slot_of(vm, tag, session)) else { return false };
-        let holds = |it: &Member| it.present && it.frame == holder && session.as_number() == Some(grip(it));
-        let is_held = self.members.iter().any(holds);
-        if let Some(slot) = vm.frame_layout(frame).slot(name).filter(|_| !is_held) {
-            self.run = self.run_for(tag, Kind::Authority);
-            if let Ok((_, Some(old))) = vm.store(self, frame, slot, &[], Change::Set(Value::NIL)) {
-                let started = vm.start_daemons(frame, slot, old);
-                self.queue_task(vm, self.run, started);
-            }
-        }
-        is_held
+    pub(super) fn is_in_hand(&self, vm: &Vm, tag: u32) -> bool {
+        let holders = self.slot_of(vm, tag, self.physics.names.held_by).and_then(Value::as_map);
+        holders.is_some_and(|holders| !holders.is_empty())
     }
 
     /// As `written`, less all that only a script's write needs.

@@ -23,7 +23,7 @@ fn text(text: &str) -> Datum {
     Datum::Text(text.into())
 }
 
-fn carry(sim: &mut Sim, peer: usize, thing: &str, pos: [f64; 3]) {
+pub(crate) fn carry(sim: &mut Sim, peer: usize, thing: &str, pos: [f64; 3]) {
     let (target, args) = (frame(sim, peer, thing), vec![Datum::vector(pos)]);
     sim[peer].gesture(Instruction::Send {
         reach: Reach::Broadcast,

@@ -1,7 +1,8 @@
 //! Bodies among several peers: islands have one owner, and nobody has bodies of two steps.
 
-use goal_low::{Datum, Instruction, Reach};
+use goal_low::Datum;
 
+use crate::acting::{carry, event};
 use crate::*;
 
 const TOWER: &str = r#"
@@ -53,19 +54,8 @@ fn is_standing(sim: &mut Sim) -> bool {
     number(sim, ANN, "blocks[2].pos.y") > 2.4
 }
 
-fn event(sim: &mut Sim, peer: usize, thing: &str, name: &str, args: Vec<Datum>) {
-    let target = sim[peer].record.shown(thing).unwrap();
-    sim[peer].gesture(Instruction::Event { target, name: name.into(), args });
-}
-
-fn drag(sim: &mut Sim, peer: usize, thing: &str, to: [f64; 3]) {
-    let (target, args) = (sim[peer].record.shown(thing).unwrap(), vec![Datum::vector(to)]);
-    sim[peer].gesture(Instruction::Send {
-        reach: Reach::Broadcast,
-        target,
-        method: "set-position".into(),
-        args,
-    });
+fn grab(sim: &mut Sim, peer: usize, thing: &str) {
+    event(sim, peer, thing, "grab", vec![Datum::Text("hand".into())]);
 }
 
 #[test]
@@ -96,11 +86,11 @@ fn a_visitors_ball_knocks_down_the_authors_tower_for_everybody() {
         assert!(!is_standing(&mut sim));
         agreed(&mut sim, "poses()");
         assert_ne!(agreed(&mut sim, "blocks[0].hits + blocks[1].hits + blocks[2].hits"), "0");
-        eprintln!("{}", ask(&mut sim, ANN, "[poses(), touching(instances(Body)[3])]"));
-        assert_eq!(
-            ask(&mut sim, BOB, "[owner-of(ball).name, ball.pos.x > 0]"),
-            format!(r#"["{home}", true]"#)
-        );
+        assert_eq!(ask(&mut sim, BOB, "ball.pos.x > 0"), "true");
+        // The ball may have come to rest against one of them.
+        ask(&mut sim, ANN, "for block in blocks { destroy(block) }");
+        sim.run(3.0);
+        assert_eq!(ask(&mut sim, BOB, "owner-of(ball).name"), format!(r#""{home}""#));
     }
 }
 
@@ -169,12 +159,13 @@ fn copies_never_have_bodies_of_two_steps_on_a_rough_network() {
 
 #[test]
 fn an_heir_takes_one_step_whole_and_gives_it_back_so() {
-    for seed in 1..=3 {
+    let lossy = Faults { loss: 0.1, ..Faults::slow(0.01) };
+    for (seed, faults) in [(1, lossy), (2, lossy), (3, lossy), (4, Faults::ROUGH)] {
         let mut sim = seeded_trio(seed, &fleet(40));
         for peer in [BOB, CAT] {
             ask(&mut sim, peer, "watch-level()");
         }
-        sim.set_faults(Faults { loss: 0.1, ..Faults::slow(0.01) });
+        sim.set_faults(faults);
         sim.run(0.5);
         sim[ANN].crash();
         sim.run(6.0);
@@ -237,22 +228,33 @@ fn a_healed_partition_takes_all_of_a_tower_from_one_side() {
 
 #[test]
 fn of_two_who_grab_one_holds_and_throws() {
-    let mut sim = trio("object ball : Body { pos = [0, 0.5, 0] }");
+    let mut sim = trio("object ball : Body { pos = [0, 0.5, 0]; on grab { }; on drop(velocity) { } }");
     sim.set_link(BOB, ANN, Faults::slow(0.1));
     sim.set_link(CAT, ANN, Faults::slow(0.2));
     sim.set_link(CAT, BOB, Faults::slow(0.05));
     for (peer, x) in [(BOB, 3.0), (CAT, -3.0)] {
-        event(&mut sim, peer, "ball", "grab", vec![]);
-        drag(&mut sim, peer, "ball", [x, 2.0, 0.0]);
+        grab(&mut sim, peer, "ball");
+        carry(&mut sim, peer, "ball", [x, 2.0, 0.0]);
     }
     sim.run(0.02);
     assert_eq!(ask(&mut sim, BOB, "ball.pos"), "[3, 2, 0]");
     sim.run(1.5);
-    all_see(&mut sim, "[ball.holder.name, ball.pos]", r#"["bob", [3, 2, 0]]"#);
+    all_see(&mut sim, r#"[related(ball, "held-by")[0].name, ball.pos]"#, r#"["bob", [3, 2, 0]]"#);
     event(&mut sim, CAT, "ball", "drop", vec![Datum::vector([0.0, 0.0, 9.0])]);
     event(&mut sim, BOB, "ball", "drop", vec![Datum::vector([0.0, 3.0, -5.0])]);
     sim.run(6.0);
-    all_see(&mut sim, "[ball.holder, ball.pos.z < -4, ball.pos.y < 1]", "[nil, true, true]");
+    all_see(&mut sim, r#"[related(ball, "held-by"), ball.pos.z < -4, ball.pos.y < 1]"#, "[[], true, true]");
+}
+
+#[test]
+fn a_body_that_only_handles_drag_is_not_thrown() {
+    let mut sim = trio("object ball : Body { pos = [0, 0.5, 0]; movable = false; on drag(pos) { } }");
+    grab(&mut sim, BOB, "ball");
+    sim.run(0.3);
+    all_see(&mut sim, r#"related(ball, "held-by")[0].name"#, r#""bob""#);
+    event(&mut sim, BOB, "ball", "drop", vec![Datum::vector([0.0, 3.0, -5.0])]);
+    sim.run(2.0);
+    all_see(&mut sim, r#"[related(ball, "held-by"), abs(ball.pos.z) < 0.01]"#, "[[], true]");
 }
 
 #[test]
@@ -260,9 +262,10 @@ fn a_holder_who_leaves_or_starts_again_lets_go() {
     let source = "object ball : Body { pos = [0, 0.5, 0] }";
     for holder in [BOB, ANN] {
         let mut sim = trio(source);
-        event(&mut sim, holder, "ball", "grab", vec![]);
-        drag(&mut sim, holder, "ball", [0.0, 3.0, 0.0]);
+        grab(&mut sim, holder, "ball");
+        carry(&mut sim, holder, "ball", [0.0, 3.0, 0.0]);
         sim.run(2.0);
+        all_see(&mut sim, "ball.pos.y", "3");
         if holder == ANN {
             ALL.into_iter().for_each(|peer| sim[peer].crash());
             sim.restart(ANN, Some(source));
@@ -270,7 +273,7 @@ fn a_holder_who_leaves_or_starts_again_lets_go() {
             sim[BOB].crash();
         }
         sim.run(6.0);
-        assert_eq!(ask(&mut sim, ANN, "[ball.holder, ball.pos.y < 1]"), "[nil, true]");
+        assert_eq!(ask(&mut sim, ANN, r#"[related(ball, "held-by"), ball.pos.y < 1]"#), "[[], true]");
     }
 }
 
@@ -283,7 +286,7 @@ fn a_contact_is_one_event_for_everybody() {
     act(&mut sim, BOB, "spawn Body(pos = [0, 2, 0], size = 0.5, bounce = 0)");
     sim.run(3.0);
     for z in [0.0, 0.1, 0.2] {
-        drag(&mut sim, CAT, "stick", [0.5, 0.0, z]);
+        carry(&mut sim, CAT, "stick", [0.5, 0.0, z]);
         sim.run(0.3);
     }
     all_see(&mut sim, "gong.rung", "2");
