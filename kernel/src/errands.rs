@@ -111,13 +111,18 @@ impl World {
     pub(crate) fn retire(&mut self, tag: u32) {
         let Some(errand) = self.errands.all.get_mut(&tag) else { return };
         let taken = self.frames[tag].taken.get(self.config.session);
+        let unanswered = errand.inputs.len();
         while errand.inputs.pop_front_if(|input| input.number <= taken).is_some() {
             (errand.heard, errand.asked) = (self.clock.uptime(), self.clock.uptime());
         }
+        let is_answered = errand.inputs.len() < unanswered;
         match errand.inputs.front_mut() {
             // What it waited behind may have been given up, or lost with a state.
             Some(first) => first.previous = taken,
             None => _ = self.errands.all.swap_remove(&tag),
+        }
+        if is_answered {
+            self.keep_receipt(tag, taken, self.frames[tag].epoch);
         }
     }
 
@@ -127,6 +132,7 @@ impl World {
         let last = std::mem::replace(&mut self.frames[tag].taken, taken).get(session);
         if self.frames[tag].taken.get(session) < last {
             self.note_loss(vm, tag);
+            self.receipts.forget(tag);
             self.send_all(&Message::Withdrawn { frame: self.frames[tag].id, last });
         }
         self.dispel_doubt(tag);
@@ -179,6 +185,7 @@ impl World {
     /// Gives up a frame's inputs, and says what has become of them.
     pub(crate) fn end_errand(&mut self, vm: &Vm, tag: u32, fate: &str) {
         if let Some(errand) = self.errands.all.swap_remove(&tag) {
+            self.receipts.forget(tag);
             let sends = if errand.inputs.len() == 1 {
                 "a send".into()
             } else {
@@ -212,9 +219,11 @@ impl World {
         (epoch, place): (Epoch, Option<Place>),
         (taken, has_gap): (u64, bool),
     ) {
-        let Some(tag) = self.frames.find(frame).filter(|tag| self.errands.all.contains_key(tag)) else {
+        let Some(tag) = self.frames.find(frame) else { return };
+        self.check_receipt(tag, epoch, taken);
+        if !self.errands.all.contains_key(&tag) {
             return;
-        };
+        }
         let shared = &mut self.frames[tag];
         let is_outranked =
             shared.owner != from && self.members[shared.owner as usize].present && epoch < shared.epoch;
@@ -254,7 +263,7 @@ impl World {
                 .for_each(|tag| self.chase(vm, tag));
             self.errands.due = if self.errands.all.is_empty() { NEVER } else { now + NUDGE / 2 };
         }
-        self.report_losses().min(self.errands.due)
+        self.report_losses().min(self.errands.due).min(self.tend_receipts(vm))
     }
 
     fn chase(&mut self, vm: &mut Vm, tag: u32) {

@@ -27,6 +27,7 @@ mod owners;
 mod pack;
 mod physics;
 mod publish;
+mod receipts;
 mod reference;
 mod relations;
 mod remake;

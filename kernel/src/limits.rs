@@ -108,6 +108,9 @@ pub(crate) const SNAPSHOT_STRETCH: usize = 64 << 10;
 /// How often changes are saved. With the store's own time, that loses under a second.
 pub(crate) const SAVE_PERIOD: Time = SECOND * 2 / 5;
 
+/// How much of an owner's past a crash may take.
+pub(crate) const UNSAVED: Time = SECOND;
+
 /// How long a frame stays in the save after it has been handed on, while its new owner saves it.
 pub(crate) const SAVE_OVERLAP: Time = 3 * SECOND;
 

@@ -361,7 +361,8 @@ impl Host for World {
         self.frames.overlays().for_each(|overlay| overlay.values().for_each(&mut *visit));
         self.errands.values().chain(self.saving.values()).for_each(&mut *visit);
         let subjects = self.tasks.iter().filter_map(|task| task.run.subject).chain(self.run.subject);
-        subjects.chain(self.errands.tags()).for_each(|tag| visit(&self.frames[tag].frame.into()));
+        let awaited = self.errands.tags().chain(self.receipts.tags());
+        subjects.chain(awaited).for_each(|tag| visit(&self.frames[tag].frame.into()));
     }
 
     fn forgets(&self) -> bool {

@@ -18,6 +18,7 @@ use crate::outbox::Outbox;
 use crate::owners::{Graves, Losses, Orphans, Owners};
 use crate::physics::Physics;
 use crate::publish::Publishing;
+use crate::receipts::Receipts;
 use crate::relations::Relations;
 use crate::remake::Kept;
 use crate::rules::Rules;
@@ -68,6 +69,7 @@ pub(crate) struct World {
     pub(crate) publishing: Publishing,
     pub(crate) convoy: Convoy,
     pub(crate) errands: Errands,
+    pub(crate) receipts: Receipts,
     pub(crate) shown: Shown,
     pub(crate) grid: Grid,
     pub(crate) sites: Sites,
@@ -155,6 +157,7 @@ impl World {
             publishing: Publishing::default(),
             convoy: Convoy::default(),
             errands: Errands::default(),
+            receipts: Receipts::default(),
             shown: Shown::default(),
             grid: Grid::default(),
             sites: Sites::default(),

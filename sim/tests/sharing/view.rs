@@ -62,6 +62,52 @@ fn a_send_to_a_frame_out_of_view_reaches_its_owner() {
     assert_eq!([ask(&mut sim, ANN, "boat.log"), ask(&mut sim, CAT, "boat.log")], ["[1, 2]"; 2]);
 }
 
+/// Bob sends to the boat from afar. Ann takes it, and crashes after `delay`.
+fn crash_after_a_far_send(delay: f64) -> (String, bool) {
+    let mut sim = trio(COAST);
+    go(&mut sim, BOB, 1000.0);
+    go(&mut sim, CAT, 1000.0);
+    ask(&mut sim, BOB, ". boat <- add(1)");
+    sim.run(delay);
+    assert_eq!(sim[ANN].record.printed, ["1"]);
+    sim[ANN].crash();
+    sim.restart(ANN, Some(COAST));
+    sim.run(12.0);
+    (ask(&mut sim, ANN, "boat.log"), sim[BOB].record.was_told("lost"))
+}
+
+#[test]
+fn a_sender_out_of_view_is_told_if_a_crash_loses_its_send() {
+    assert_eq!(crash_after_a_far_send(0.005), ("[]".into(), true));
+    assert_eq!(crash_after_a_far_send(0.7), ("[1]".into(), false));
+}
+
+#[test]
+fn a_sender_is_told_if_a_crash_loses_the_send_that_took_a_frame_out_of_view() {
+    let source = "object boat : Thing { method sail() { self.pos.x = 1000 } }";
+    let mut sim = trio(source);
+    sim.run(2.0);
+    ask(&mut sim, BOB, ". boat <- sail()");
+    while sim[BOB].record.vanished.is_empty() {
+        sim.run(0.001);
+    }
+    sim[ANN].crash();
+    sim.run(12.0);
+    assert_told(&sim, BOB, "a send to boat may have been lost");
+}
+
+#[test]
+fn a_far_send_that_is_saved_or_whose_frame_is_then_destroyed_brings_no_notice() {
+    let mut sim = trio(COAST);
+    go(&mut sim, BOB, 1000.0);
+    for line in ["boat.log", "destroy(boat)"] {
+        act(&mut sim, BOB, ". boat <- add(1)");
+        ask(&mut sim, ANN, line);
+        sim.run(12.0);
+        assert!(!sim[BOB].record.was_told("a send"), "{line}");
+    }
+}
+
 #[test]
 fn a_frame_with_no_place_is_held_where_its_kingdom_is_in_view() {
     let mut sim = trio(COAST);
