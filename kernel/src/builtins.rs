@@ -55,6 +55,8 @@ const BUILTINS: Builtins = &[
          The easing is a name that `ease` knows or a function of `t`, by default linear. Gives `false` if another write or the frame's end cut it short.",
         Steers(|_, call| Ok(call.hand_over()))),
     ("", "_start-task(body)", "", Gives(start_task)),
+    ("", "_running-task()", "", Gives(|world, _| Ok(world.tasks.running.map(|it| f64::from(world.tasks.number(it))).into()))),
+    ("", "_is-task-alive(number)", "", Gives(|world, call| Ok(world.tasks.numbered(call.number(0)? as u32).is_some().into()))),
 
     ("Frames", "destroy(frame)", "Ends the frame's life, and its relations.",
         Gives(|world, call| world.destroy(call.vm, call.frame(0)?).map(|()| Value::NIL))),
@@ -102,6 +104,7 @@ const BUILTINS: Builtins = &[
 ];
 
 const PRELUDE: &[(&str, &str, &str)] = &[
+    ("Acting", "duties.goal", include_str!("../prelude/duties.goal")),
     ("Panels", "prompts.goal", include_str!("../prelude/prompts.goal")),
     ("People", "sharing.goal", include_str!("../prelude/sharing.goal")),
     ("Relations", "rules.goal", include_str!("../prelude/rules.goal")),
@@ -118,10 +121,10 @@ const PRELUDE: &[(&str, &str, &str)] = &[
     ("Motion and chance", "motion.goal", include_str!("../prelude/motion.goal")),
     ("Physics", "physics.goal", include_str!("../prelude/physics.goal")),
     ("Sound", "sound.goal", include_str!("../prelude/sound.goal")),
-    ("Things", "drops.goal", include_str!("../prelude/drops.goal")),
     ("Panels", "panels.goal", include_str!("../prelude/panels.goal")),
     ("Acting", "acting.goal", include_str!("../prelude/acting.goal")),
     ("Acting", "edits.goal", include_str!("../prelude/edits.goal")),
+    ("Things", "drops.goal", include_str!("../prelude/drops.goal")),
     ("People", "listening.goal", include_str!("../prelude/listening.goal")),
     ("People", "people.goal", include_str!("../prelude/people.goal")),
     ("People", "seats.goal", include_str!("../prelude/seats.goal")),

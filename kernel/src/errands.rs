@@ -85,7 +85,7 @@ impl World {
     pub(crate) fn last_sent(&self, tag: u32) -> u64 {
         match self.errands.all.get(&tag) {
             Some(errand) => errand.inputs.back().map_or(0, |input| input.number).max(errand.ahead),
-            None => self.frames[tag].taken.get(self.config.session),
+            None => self.last_taken(tag),
         }
     }
 
@@ -109,6 +109,8 @@ impl World {
 
     /// Lets go of the inputs that the frame's state now has.
     pub(crate) fn retire(&mut self, tag: u32) {
+        self.dispel_doubt(tag);
+        let previous = self.last_taken(tag);
         let Some(errand) = self.errands.all.get_mut(&tag) else { return };
         let taken = self.frames[tag].taken.get(self.config.session);
         let unanswered = errand.inputs.len();
@@ -118,7 +120,7 @@ impl World {
         let is_answered = errand.inputs.len() < unanswered;
         match errand.inputs.front_mut() {
             // What it waited behind may have been given up, or lost with a state.
-            Some(first) => first.previous = taken,
+            Some(first) => first.previous = previous,
             None => _ = self.errands.all.swap_remove(&tag),
         }
         if is_answered {
@@ -135,7 +137,6 @@ impl World {
             self.receipts.forget(tag);
             self.send_all(&Message::Withdrawn { frame: self.frames[tag].id, last });
         }
-        self.dispel_doubt(tag);
         self.retire(tag);
     }
 

@@ -82,8 +82,7 @@ impl World {
 
     fn stand_beside(&mut self, vm: &mut Vm, origin: [f64; 2]) {
         if !self.scene.has_walked {
-            // A visitor stands beside those who were there first.
-            let earlier = if self.kingdoms[HOME].has_files { 0 } else { self.audience };
+            let earlier = (!self.kingdoms[HOME].has_files).then_some(self.audience as f64);
             self.call_prelude(
                 vm,
                 self.own_run(0),

@@ -77,6 +77,9 @@ impl World {
         if self.frames.find(frame).is_none_or(|tag| !self.will_resend_after(tag, kept)) {
             self.note_lost(name);
         }
+        if self.losses.doubts.get(&frame).is_some_and(|it| kept < it.0) {
+            self.confirm_doubt(frame);
+        }
     }
 
     /// A frame is about to have an older state than this peer has known it in.
@@ -88,6 +91,23 @@ impl World {
             vm.describe(shared.frame),
             self.clock.uptime() + DOUBT,
         ));
+    }
+
+    /// This peer's last input that an owner has taken. The next follows one that is in doubt too, or a state that
+    /// lacks that one could take the next, and pass for a state that has both.
+    pub(crate) fn last_taken(&self, tag: u32) -> u64 {
+        let shared = &self.frames[tag];
+        shared.taken.get(self.config.session).max(self.losses.doubts.get(&shared.id).map_or(0, |it| it.0))
+    }
+
+    /// What is in doubt is lost, and later inputs go on without it.
+    pub(super) fn confirm_doubt(&mut self, frame: FrameId) {
+        let Some((_, name, _)) = self.losses.doubts.shift_remove(&frame) else { return };
+        self.note_lost(&name);
+        if let Some(tag) = self.frames.find(frame) {
+            self.receipts.forget(tag);
+            self.retire(tag);
+        }
     }
 
     pub(crate) fn dispel_doubt(&mut self, tag: u32) {
@@ -112,8 +132,9 @@ impl World {
 
     /// Gives the uptime at which there may be more.
     pub(crate) fn report_losses(&mut self) -> Time {
-        while self.losses.doubts.first().is_some_and(|(_, it)| it.2 <= self.clock.uptime()) {
-            self.losses.doubts.shift_remove_index(0).into_iter().for_each(|(_, it)| self.note_lost(&it.1));
+        while let Some((&frame, _)) = self.losses.doubts.first().filter(|(_, it)| it.2 <= self.clock.uptime())
+        {
+            self.confirm_doubt(frame);
         }
         let Losses { own, told, doubts, .. } = &mut self.losses;
         let (count, next) = (own.len() - told.0, doubts.first().map_or(NEVER, |(_, it)| it.2));

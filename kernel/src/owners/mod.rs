@@ -108,6 +108,7 @@ impl World {
 
     /// Goes on with what the last owner of a frame left undone.
     pub(crate) fn carry_on(&mut self, vm: &mut Vm, tag: u32, pending: VecDeque<Pending>) {
+        self.confirm_doubt(self.frames[tag].id);
         for input in pending {
             self.shown.add(&input);
             if input.from != ME && self.frames[tag].is_mine() {

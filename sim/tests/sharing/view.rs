@@ -109,6 +109,34 @@ fn a_far_send_that_is_saved_or_whose_frame_is_then_destroyed_brings_no_notice() 
 }
 
 #[test]
+fn a_later_send_does_not_hide_that_an_older_state_lacks_an_earlier_one() {
+    let mut sim = trio(
+        "object boat : Thing {
+           slot log = []
+           method add(it) { self.log <- push(it) }
+           method sail() { self.pos.x = -1000 }
+         }",
+    );
+    go(&mut sim, CAT, 1000.0);
+    sim.cut(ANN, BOB);
+    sim.cut(ANN, CAT);
+    sim.run(5.0);
+    act(&mut sim, CAT, ". boat <- add(1)");
+    sim.run(2.0);
+    assert_eq!(ask(&mut sim, BOB, "boat.log"), "[1]");
+    sim[BOB].crash();
+    sim.mend();
+    act(&mut sim, CAT, "me.avatar.pos = [0, 0, 0]");
+    sim.run(0.7);
+    assert_eq!(ask(&mut sim, CAT, "boat.log"), "[]");
+    act(&mut sim, CAT, ". boat <- sail()");
+    act(&mut sim, CAT, ". boat <- add(2)");
+    sim.run(12.0);
+    assert_eq!(ask(&mut sim, ANN, "boat.log"), "[2]");
+    assert_told(&sim, CAT, "changes that you made to boat were lost");
+}
+
+#[test]
 fn a_frame_with_no_place_is_held_where_its_kingdom_is_in_view() {
     let mut sim = trio(COAST);
     for (x, is_held) in [(1000.0, "true"), (1500.0, "false"), (0.0, "true")] {
