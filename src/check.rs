@@ -26,20 +26,15 @@ pub(crate) fn run(paths: &[PathBuf], color: bool) -> Result<(), Failure> {
     }))
 }
 
-/// A file in a kingdom is held to that kingdom's folder, as it will be when it runs. Any other may reach
-/// one folder up, since `models` and `textures` often lie side by side.
+/// A file in a kingdom is held to that kingdom's folder, as it will be when it runs.
 fn gather(path: &Path, name: &str) -> Result<Gathered, String> {
     let home = Path::new(".").join(path.parent().unwrap_or(path)).canonicalize();
     let home = home.map_err(|error| format!("cannot load {name}: {error}"))?;
-    let file = home.join(path.file_name().unwrap_or_default());
-    let (folder, file) = match home.ancestors().find(|folder| folder.join(kingdoms::MAIN).is_file()) {
-        Some(kingdom) => (kingdom.into(), file),
-        None => {
-            let file = file.canonicalize().unwrap_or(file);
-            (file.ancestors().skip(1).take(2).last().unwrap_or(&home).to_owned(), file)
-        }
+    let Some(kingdom) = home.ancestors().find(|folder| folder.join(kingdoms::MAIN).is_file()) else {
+        return orbi_content::gather_chosen(path, name);
     };
-    orbi_content::gather_as(&folder, &file.strip_prefix(&folder).unwrap_or(&file).to_string_lossy(), name)
+    let file = home.join(path.file_name().unwrap_or_default());
+    orbi_content::gather_as(kingdom, &file.strip_prefix(kingdom).unwrap_or(&file).to_string_lossy(), name)
 }
 
 fn describe(content: &Content) -> String {

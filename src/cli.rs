@@ -110,7 +110,7 @@ pub(crate) struct PeerFlags {
     /// Write your view to this file on leaving, with or without a window
     #[arg(long, value_name = "FILE.png", value_parser = PathBufValueParser::new().try_map(png))]
     pub(crate) screenshot: Option<PathBuf>,
-    /// Draw at this quality, whatever the frame rate: coarse, plain, brisk, fair or fine
+    /// Draw at this quality, whatever the frame rate: coarse, plain, brisk, fair, rich or fine
     #[arg(long, value_name = "NAME")]
     pub(crate) quality: Option<orbi_display::Quality>,
     /// Meet peers on the local network, not only on this machine

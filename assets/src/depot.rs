@@ -31,11 +31,11 @@ impl Depot {
         Self { folders, cache, unwritten, has_complained: false, is_closing: false, events }
     }
 
-    fn read(&mut self, folder: &Path, name: &str) {
+    fn read(&mut self, gather: impl FnOnce() -> Result<Gathered, String>) {
         if self.is_closing {
             return;
         }
-        let read = orbi_content::gather(folder, name).map(|Gathered { bundle, content, warnings }| {
+        let read = gather().map(|Gathered { bundle, content, warnings }| {
             let (hash, bundle) = (hash_of(&bundle), Arc::from(bundle));
             self.put(hash, &bundle);
             Box::new(Reading { hash, bundle, measure: measure(&content), warnings })
@@ -81,7 +81,7 @@ fn measure(content: &Content) -> Measure {
 impl Assets for Depot {
     fn gather(&mut self, kingdom: &str, name: &str) {
         match self.folders.iter().find(|it| it.0 == kingdom).map(|it| it.1.clone()) {
-            Some(folder) => self.read(&folder, name),
+            Some(folder) => self.read(|| orbi_content::gather(&folder, name)),
             None => {
                 let why = format!("{kingdom} has no folder to read {name} from: drop the file on the window");
                 self.events.push_back(AssetEvent::Read(Err(why)));
@@ -90,9 +90,9 @@ impl Assets for Depot {
     }
 
     fn import(&mut self, path: &Path) {
-        // The user has chosen it, so a link is followed wherever it leads.
-        let file = path.canonicalize().unwrap_or_else(|_| path.into());
-        self.read(file.parent().unwrap_or(&file), &file.file_name().unwrap_or_default().to_string_lossy());
+        self.read(|| {
+            orbi_content::gather_chosen(path, &path.file_name().unwrap_or_default().to_string_lossy())
+        });
     }
 
     fn find(&mut self, hash: Hash) {

@@ -36,8 +36,8 @@ fn lookup(path: &str) -> Option<Result<Format, &'static str>> {
         "obj" => Ok(Format::Obj),
         "png" | "jpg" | "jpeg" | "webp" | "bmp" | "tga" => Ok(Format::Image),
         "wav" | "ogg" | "oga" | "flac" | "mp3" => Ok(Format::Sound),
-        "3ds" | "3mf" | "b3d" | "bin" | "blend" | "dae" | "fbx" | "max" | "mtl" | "ply" | "skp" | "stl"
-        | "usd" | "usda" | "usdc" | "usdz" | "vox" | "wrl" | "x" | "x3d" => Err(MODELS),
+        "3ds" | "3mf" | "b3d" | "bin" | "blend" | "bvh" | "dae" | "fbx" | "max" | "mtl" | "ply" | "skp"
+        | "stl" | "usd" | "usda" | "usdc" | "usdz" | "vox" | "wrl" | "x" | "x3d" => Err(MODELS),
         "avif" | "dds" | "exr" | "gif" | "hdr" | "heic" | "ktx2" | "psd" | "svg" | "tif" | "tiff" | "xcf" => {
             Err(IMAGES)
         }

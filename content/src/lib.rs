@@ -54,6 +54,17 @@ pub fn gather(folder: &Path, path: &str) -> Result<Gathered, String> {
     gather_as(folder, path, path)
 }
 
+/// Reads a file that the user has chosen from anywhere. It may name files one folder up, since `models` and
+/// `textures` often lie side by side.
+///
+/// # Errors
+/// A line for the user, which names the file and the cause.
+pub fn gather_chosen(path: &Path, name: &str) -> Result<Gathered, String> {
+    let file = path.canonicalize().unwrap_or_else(|_| Path::new(".").join(path));
+    let folder = file.ancestors().skip(1).take(2).filter(|it| it.is_dir()).last().unwrap_or(&file);
+    gather_as(folder, &file.strip_prefix(folder).unwrap_or(&file).to_string_lossy(), name)
+}
+
 /// Like [`gather`], where the user knows the file by another `name`.
 ///
 /// # Errors

@@ -24,7 +24,7 @@ pub struct Offscreen {
 impl Offscreen {
     /// At the quality that a window starts with on a software renderer.
     pub fn new(mailbox: Mailbox<dyn Display>, width: u32, height: u32) -> Result<Self, Error> {
-        Self::with_quality(mailbox, (width, height), Quality::Brisk)
+        Self::with_quality(mailbox, (width, height), Quality::Fair)
     }
 
     pub fn with_quality(

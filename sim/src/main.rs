@@ -12,6 +12,10 @@ use clap::{ArgAction, Parser};
 use orbi_sim::Detail;
 use orbi_sim::trial::{self, Count, Failure, Feature, Options, Promise, Tally};
 
+/// Each start of a kernel compiles the prelude, which is mostly small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Failures shown in full for each promise, and seeds listed. More are only counted.
 const SHOWN: usize = 2;
 const LISTED: usize = 12;

@@ -14,6 +14,7 @@ const HIGHEST: f64 = 1e6;
 const GRASS: Vec3 = Vec3::new(0.13, 0.26, 0.05);
 const HEATH: Vec3 = Vec3::new(0.24, 0.29, 0.08);
 const ROCK: Vec3 = Vec3::new(0.24, 0.21, 0.18);
+const SOIL: Vec3 = Vec3::new(0.2, 0.14, 0.09);
 const SNOW: Vec3 = Vec3::new(0.85, 0.87, 0.9);
 
 /// It gets colours of its own if its `size` is given.
@@ -59,7 +60,39 @@ pub(super) fn build(heights: &Datum, size: Option<Vec3>) -> Result<Mesh, String>
         });
         mesh.colors = colors.map(|color| color.extend(1.0).into()).collect();
     }
+    hang_skirt(&mut mesh, columns);
     Ok(mesh)
+}
+
+/// Walls from each raised part of the rim down to the lowest height or 0, so that nobody sees under the hills.
+fn hang_skirt(mesh: &mut Mesh, columns: usize) {
+    let floor = mesh.bounds[0].y.min(0.0);
+    let last = mesh.points.len() - 1;
+    let sides: [(Vec3, Vec<usize>); 4] = [
+        (Vec3::NEG_Z, (0..columns).rev().collect()),
+        (Vec3::NEG_X, (0..=last).step_by(columns).collect()),
+        (Vec3::Z, (last + 1 - columns..=last).collect()),
+        (Vec3::X, (0..=last).rev().step_by(columns).collect()),
+    ];
+    for (outward, rim) in sides {
+        for pair in rim.windows(2) {
+            if pair.iter().all(|&at| mesh.points[at][1] == floor) {
+                continue;
+            }
+            let first = mesh.points.len() as u32;
+            for &at in pair {
+                let [x, y, z] = mesh.points[at];
+                mesh.points.extend([[x, y, z], [x, floor, z]]);
+                mesh.normals.extend([outward.to_array(); 2]);
+                mesh.uvs.extend([mesh.uvs[at]; 2]);
+                if !mesh.colors.is_empty() {
+                    mesh.colors.extend([SOIL.extend(1.0).to_array(); 2]);
+                }
+            }
+            mesh.triangles.extend([[0, 1, 2], [2, 1, 3]].map(|corners| corners.map(|it| first + it)));
+            mesh.bounds[0].y = floor;
+        }
+    }
 }
 
 /// What grows or lies at a point, in metres from the terrain's middle.

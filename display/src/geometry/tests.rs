@@ -28,7 +28,10 @@ fn height(mesh: &Mesh, tree: Option<&Tree>, x: f64, z: f64) -> Option<f64> {
 fn a_terrain_cell_is_split_as_collisions_split_it() {
     let mesh = terrain::build(&rows(&[&[0.0, 0.0], &[0.0, 8.0]]), None).unwrap();
     assert_eq!([0.0, 0.25].map(|at| height(&mesh, None, at, at)), [Some(0.0), Some(4.0)]);
-    assert!(triangles(&mesh).all(|[a, b, c]| (b - a).cross(c - a).y > 0.0));
+    let (hill, skirt): (Vec<_>, Vec<_>) =
+        triangles(&mesh).partition(|&[a, b, c]| (b - a).cross(c - a).y > 0.0);
+    assert_eq!((hill.len(), skirt.len()), (2, 4));
+    assert!(skirt.iter().all(|&[a, b, c]| (b - a).cross(c - a).dot(a) >= 0.0), "a wall faces inward");
     assert!(terrain::build(&rows(&[&[0.0, 0.0], &[0.0]]), None).is_err());
 }
 

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use glam::{DAffine3, DQuat, DVec3, EulerRot, Vec2, Vec3};
+use glam::{DAffine3, DQuat, DVec2, DVec3, EulerRot, Vec2, Vec3};
 use goal_low::{Datum, FrameId};
 use orbi_content::{Content, Image, Material, Model, Playing};
 
@@ -26,6 +26,9 @@ const MOST_PIECES: usize = 200_000;
 
 /// In metres. It keeps a level stretch of terrain from flickering with the ground.
 const TERRAIN_LIFT: f64 = 0.004;
+
+/// The radius and the height within which an eye is inside an avatar.
+const INSIDE: DVec2 = DVec2::new(0.4, 2.0);
 
 /// What stands in for an asset that is on its way.
 const COMING: Vec3 = Vec3::new(0.55, 0.7, 0.9);
@@ -183,6 +186,7 @@ impl Forms<'_> {
         for piece in posed.as_ref().unwrap_or(&prepared.rest) {
             let solid = Solid {
                 geometry: Geometry::Mesh(piece.mesh.clone()),
+                is_piece: true,
                 color: tint.extend(node.slots.opacity),
                 material: Some(piece.material.clone()),
                 joints: piece.joints.clone(),
@@ -212,6 +216,11 @@ impl Forms<'_> {
         let upright = DQuat::from_euler(EulerRot::YXZ, yaw, 0.0, roll);
         let body = above.space
             * DAffine3::from_scale_rotation_translation(slots.scale * slots.size, upright, pose.pos);
+        // Somebody who walks through the user would fill the picture with the inside of their head.
+        let eye = body.inverse().transform_point3(self.eye);
+        if eye.x.hypot(eye.z) < INSIDE.x && (0.0..INSIDE.y).contains(&eye.y) {
+            return;
+        }
         let posture = match slots.other("posture") {
             Datum::Text(name) if name == "sitting" => Posture::Sitting,
             Datum::Text(name) if name == "flying" => Posture::Flying,
@@ -254,6 +263,7 @@ fn plain(node: &Node, own: &Heritage, shape: Shape, place: DAffine3) -> Solid {
         frame: node.frame,
         handle: own.handle,
         geometry: Geometry::Basic(shape),
+        is_piece: false,
         place,
         color: slots.color.extend(slots.opacity),
         glow: slots.glow,

@@ -40,6 +40,8 @@ pub(crate) struct Solid {
     /// The frame that dragging this moves, or else the outermost that takes clicks or drags of it.
     pub(crate) handle: Option<FrameId>,
     pub(crate) geometry: Geometry,
+    /// It is part of a model, and not built by a script.
+    pub(crate) is_piece: bool,
     /// Finite and invertible. Only a mesh's may mirror.
     pub(crate) place: DAffine3,
     /// Linear RGB and opacity, which multiply the material's.

@@ -131,6 +131,7 @@ impl Gizmo {
         let mut add = |handle: usize, shape, centre, along: DVec3, size: DVec3| {
             let turn = DQuat::from_rotation_arc(DVec3::Y, along);
             solids.push(Solid {
+                is_piece: false,
                 frame: self.target,
                 handle: None,
                 geometry: Geometry::Basic(shape),

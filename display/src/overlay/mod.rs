@@ -205,7 +205,7 @@ impl Overlay {
         let is_asking = self.prompts.show(ctx, middle.with_min_y(below), navigator);
         let corner = Rect::from_min_max(room.max - vec2(room.width() / 2.5, room.height() / 2.0), room.max);
         self.toasts.show(ctx, middle.with_min_y(below), corner, self.shown.loading.as_ref(), *now);
-        self.help.show(ctx, whole, !is_asking && !self.chat.is_open);
+        self.help.show(ctx, whole, !is_asking && !self.chat.is_open && !self.toasts.has_alarms());
         if let Some(shortcut) = pressed {
             self.obey(shortcut, ctx);
         }

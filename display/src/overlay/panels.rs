@@ -131,7 +131,7 @@ impl Panels {
 
         if *title != Datum::Nil {
             let is_folded = self.folded.contains(&frame);
-            theme::row(ui, RichText::new(text::line(&words(title, SHORT), SHORT)).heading(), |ui| {
+            theme::tall_row(ui, RichText::new(text::line(&words(title, SHORT), SHORT)).heading(), |ui| {
                 if ui.add(theme::quiet(if is_folded { "⏵" } else { "⏷" })).clicked()
                     && !self.folded.remove(&frame)
                 {

@@ -109,14 +109,21 @@ pub(super) fn scroll(ui: &mut Ui, add: impl FnOnce(&mut Ui)) {
 
 /// A row whose right end is filled first, and whose label takes what is left.
 pub(super) fn row(ui: &mut Ui, label: impl Into<RichText>, right: impl FnOnce(&mut Ui)) {
+    lay_row(ui, Label::new(label.into()).truncate(), right);
+}
+
+/// A row that grows until all of its label shows.
+pub(super) fn tall_row(ui: &mut Ui, label: RichText, right: impl FnOnce(&mut Ui)) {
+    lay_row(ui, Label::new(label).wrap(), right);
+}
+
+fn lay_row(ui: &mut Ui, label: Label, right: impl FnOnce(&mut Ui)) {
     ui.allocate_ui_with_layout(
         vec2(ui.available_width(), 30.0),
         Layout::right_to_left(Align::Center),
         |ui| {
             right(ui);
-            ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
-                ui.add(Label::new(label.into()).truncate())
-            });
+            ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(label));
         },
     );
 }

@@ -66,6 +66,10 @@ impl Toasts {
         true
     }
 
+    pub(super) fn has_alarms(&self) -> bool {
+        !self.alarms.is_empty()
+    }
+
     pub(super) fn clear(&mut self) {
         *self = Self::default();
     }

@@ -5,6 +5,7 @@
 
 mod air;
 mod canvas;
+mod coarser;
 mod lens;
 mod mipmaps;
 mod painter;
@@ -76,7 +77,7 @@ impl Renderer {
     ) -> std::result::Result<Self, Error> {
         let name = context.get_opengl_renderer_string();
         let is_software = ["llvmpipe", "softpipe", "Software"].iter().any(|part| name.contains(part));
-        let quality = fixed.unwrap_or(if is_software { Quality::Brisk } else { Quality::Fine });
+        let quality = fixed.unwrap_or(if is_software { Quality::Fair } else { Quality::Fine });
         let build = || -> Result<Self> {
             let shaders = Shaders::new(context, is_software);
             // A driver that is too old fails here, where the user is told what to install.

@@ -110,8 +110,19 @@ impl Painter<'_> {
             4,
             4,
         )?;
-        for (texture, pass) in [(Some(Rc::new(texture)), Pass::Opaque), (None, Pass::Blended)] {
-            self.solids(target, [&Placed::point(self.lens.ahead(), texture)], &self.lens.sight, pass)?;
+        let texture = Some(Rc::new(texture));
+        // Large enough to be lit at each pixel, and small enough to be lit at its points.
+        for radius in [1.0, 1e-3] {
+            for (texture, pass) in
+                [(texture.clone(), Pass::Opaque), (None, Pass::Opaque), (None, Pass::Blended)]
+            {
+                self.solids(
+                    target,
+                    [&Placed::point(self.lens.ahead(), radius, texture)],
+                    &self.lens.sight,
+                    pass,
+                )?;
+            }
         }
         Ok(())
     }

@@ -91,7 +91,7 @@ impl Placed {
         }
         let form = match &solid.geometry {
             Geometry::Basic(shape) => Form::Basic(*shape, curve(*shape, &axes)),
-            Geometry::Mesh(mesh) => Form::Mesh(store.mesh(mesh)?),
+            Geometry::Mesh(mesh) => Form::Mesh(store.mesh(mesh, solid.is_piece)?),
         };
         let texture = material.texture.as_ref().and_then(|image| store.image(image));
         let skin = solid.joints.as_ref().and_then(|joints| skins.add(joints));
@@ -127,16 +127,26 @@ impl Placed {
     }
 
     /// One that passes for being in sight there, and covers no pixel.
-    pub(super) fn point(centre: Vec3, texture: Option<Rc<SrgbTexture2d>>) -> Self {
+    pub(super) fn point(centre: Vec3, radius: f32, texture: Option<Rc<SrgbTexture2d>>) -> Self {
         let (instance, form, style) =
             (Instance::default(), Form::Basic(Shape::Sphere, 0.0), Style::default());
-        Self { instance, form, texture, style, centre, extent: Vec3::ZERO, radius: 1.0, distance: 1.0 }
+        Self { instance, form, texture, style, centre, extent: Vec3::ZERO, radius, distance: 1.0 }
     }
 
     pub(super) fn outline(&self) -> Outline {
         let [x, y, z] = self.instance.axes();
         let edges = [x * self.extent.x, y * self.extent.y, z * self.extent.z];
         Outline { centre: self.centre, edges, is_round: matches!(self.form, Form::Basic(Shape::Sphere, _)) }
+    }
+
+    /// For shading at its points, which takes the place of a cutoff for how far it reaches from its origin.
+    pub(super) fn with_reach(&self, mut instance: Instance) -> Instance {
+        instance.finish[3] = self.radius + self.centre.distance(instance.origin.into());
+        instance
+    }
+
+    pub(super) fn gloss(&self) -> f32 {
+        self.instance.finish[0]
     }
 
     /// A shadow is all or nothing, so glass and ghosts cast none.

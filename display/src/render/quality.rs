@@ -9,11 +9,13 @@ use std::time::Duration;
 pub enum Quality {
     /// Plain, at half the width and height.
     Coarse,
-    /// No shadows, and no smoothing of edges.
+    /// No shadows.
     Plain,
-    /// What a software renderer can draw at an interactive rate.
+    /// No smoothing of edges.
     Brisk,
+    /// The most that a software renderer can draw at an interactive rate.
     Fair,
+    Rich,
     Fine,
 }
 
@@ -42,58 +44,58 @@ pub(super) struct Settings {
     pub(super) roundness: f32,
     /// A box whose radius is less than this part of its distance is lit once a face.
     pub(super) facets: f32,
+    /// A solid is lit at its points if its radius in pixels, squared, is less than this for each triangle.
+    pub(super) grain: f32,
     /// Frames that take longer step down. The more a step gives up, the longer it is put off.
     slowest: Duration,
 }
 
 impl Quality {
     /// From the cheapest.
-    pub const ALL: [Self; 5] = [Self::Coarse, Self::Plain, Self::Brisk, Self::Fair, Self::Fine];
+    pub const ALL: [Self; 6] = [Self::Coarse, Self::Plain, Self::Brisk, Self::Fair, Self::Rich, Self::Fine];
 
     pub(super) fn settings(self) -> Settings {
         let ms = Duration::from_millis;
         let brisk = Settings {
             shrink: 1,
-            edges: Edges::Filtered,
+            edges: Edges::Stepped,
             shadow_taps: 1,
             shadow_blur: 0.5,
             shadow_texels: 1024,
             detail: 1,
             roundness: 0.55,
             facets: 0.08,
-            slowest: ms(42),
+            grain: 300.0,
+            slowest: ms(45),
         };
-        let plain = Settings {
-            edges: Edges::Stepped,
-            shadow_taps: 0,
-            shadow_texels: 1,
-            detail: 0,
-            slowest: ms(66),
-            ..brisk
-        };
-        let fair = Settings {
+        let plain = Settings { shadow_taps: 0, shadow_texels: 1, detail: 0, slowest: ms(66), ..brisk };
+        let fair = Settings { edges: Edges::Filtered, slowest: ms(36), ..brisk };
+        let rich = Settings {
             shadow_taps: 5,
             shadow_blur: 1.4,
             shadow_texels: 2048,
             detail: 2,
             roundness: 1.0,
             facets: 0.03,
+            grain: 20.0,
             slowest: ms(28),
-            ..brisk
+            ..fair
         };
         match self {
             Self::Coarse => Settings { shrink: 2, slowest: Duration::MAX, ..plain },
             Self::Plain => plain,
             Self::Brisk => brisk,
             Self::Fair => fair,
+            Self::Rich => rich,
             Self::Fine => Settings {
                 edges: Edges::Multisampled,
                 shadow_taps: 12,
                 shadow_blur: 2.2,
                 roundness: 1.3,
                 facets: 0.0,
+                grain: 0.0,
                 slowest: ms(20),
-                ..fair
+                ..rich
             },
         }
     }
@@ -101,7 +103,7 @@ impl Quality {
 
 impl fmt::Display for Quality {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(["coarse", "plain", "brisk", "fair", "fine"][*self as usize])
+        f.write_str(["coarse", "plain", "brisk", "fair", "rich", "fine"][*self as usize])
     }
 }
 
@@ -168,7 +170,7 @@ mod tests {
     use super::*;
 
     /// Draws `frames`, which take `costs` by quality, and counts the steps.
-    fn steps(governor: &mut Governor, costs: [u64; 5], frames: usize) -> usize {
+    fn steps(governor: &mut Governor, costs: [u64; 6], frames: usize) -> usize {
         let step = |_: &usize| {
             let before = governor.quality;
             governor.after(Duration::from_millis(costs[before as usize])) != before
@@ -179,19 +181,19 @@ mod tests {
     #[test]
     fn it_steps_down_under_load_and_back_up_to_where_it_began() {
         let mut governor = Governor::new(Quality::Fair);
-        assert_eq!(steps(&mut governor, [20, 40, 80, 160, 320], 16), 2);
+        assert_eq!(steps(&mut governor, [20, 40, 80, 160, 320, 640], 16), 2);
         assert_eq!(
-            (steps(&mut governor, [20, 40, 80, 160, 320], 1000), governor.quality),
+            (steps(&mut governor, [20, 40, 80, 160, 320, 640], 1000), governor.quality),
             (0, Quality::Plain)
         );
-        assert_eq!((steps(&mut governor, [1; 5], 1000), governor.quality), (2, Quality::Fair));
+        assert_eq!((steps(&mut governor, [1; 6], 1000), governor.quality), (2, Quality::Fair));
     }
 
     #[test]
     fn a_few_long_frames_change_nothing() {
         let mut governor = Governor::new(Quality::Fine);
         for _ in 0..50 {
-            assert_eq!(steps(&mut governor, [900; 5], 3) + steps(&mut governor, [9; 5], 10), 0);
+            assert_eq!(steps(&mut governor, [900; 6], 3) + steps(&mut governor, [9; 6], 10), 0);
         }
     }
 
@@ -199,8 +201,8 @@ mod tests {
     fn it_soon_stops_trying_a_rung_that_is_too_high() {
         let mut governor = Governor::new(Quality::Fine);
         let an_hour = 60 * 3600;
-        assert!(steps(&mut governor, [1, 2, 3, 5, 50], an_hour) <= 13);
-        assert_eq!(governor.quality, Quality::Fair);
+        assert!(steps(&mut governor, [1, 2, 3, 4, 5, 50], an_hour) <= 13);
+        assert_eq!(governor.quality, Quality::Rich);
     }
 
     #[test]

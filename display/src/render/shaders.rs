@@ -13,6 +13,7 @@ use super::{Quality, Result, air, shadows, skins};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Lighting {
     Pixels,
+    Points,
     Facets,
     Unlit,
     /// They get none.
@@ -35,7 +36,7 @@ impl Shader {
         let chosen = |names: &[(&'static str, bool)]| names.iter().filter(|it| it.1).map(|it| it.0).collect();
         match self {
             Self::Solid { lighting, is_textured, is_skinned, is_cut } => {
-                let lighting = ["PIXELS", "FACETS", "UNLIT", "SHADOW"][lighting as usize];
+                let lighting = ["PIXELS", "POINTS", "FACETS", "UNLIT", "SHADOW"][lighting as usize];
                 let names =
                     [(lighting, true), ("TEXTURED", is_textured), ("SKINNED", is_skinned), ("CUT", is_cut)];
                 (include_str!("glsl/solid.glsl"), chosen(&names))
@@ -57,8 +58,8 @@ impl Shader {
     }
 
     fn is_lamplit(self) -> bool {
-        use Lighting::{Facets, Pixels};
-        matches!(self, Self::Solid { lighting: Pixels | Facets, .. } | Self::Ground | Self::Spark)
+        use Lighting::{Facets, Pixels, Points};
+        matches!(self, Self::Solid { lighting: Pixels | Points | Facets, .. } | Self::Ground | Self::Spark)
     }
 }
 
@@ -122,6 +123,7 @@ mod tests {
             [Lighting::Pixels, Lighting::Unlit, Lighting::Shadow].map(|lighting| solid(lighting, true));
         let others = [
             solid(Lighting::Facets, false),
+            Shader::Solid { lighting: Lighting::Points, is_textured: true, is_skinned: true, is_cut: false },
             Shader::Ground,
             Shader::Sky { has_hills: true, has_stars: true },
             Shader::Spark,

@@ -7,7 +7,9 @@ use glam::Vec3;
 use glium::draw_parameters::PolygonOffset;
 use glium::texture::SrgbTexture2d;
 use glium::uniforms::{MinifySamplerFilter, SamplerWrapFunction};
-use glium::{BackfaceCullingMode, Blend, DepthTest, DrawParameters, Rect, Surface, VertexBuffer};
+use glium::{
+    BackfaceCullingMode, Blend, DepthTest, DrawParameters, IndexBuffer, Rect, Surface, VertexBuffer,
+};
 
 use super::lens::Sight;
 use super::painter::{Painter, opaque};
@@ -18,6 +20,9 @@ use super::{Quality, Result};
 
 /// What is smaller than this radius, in pixels, is not drawn.
 const SPECK: f32 = 0.2;
+
+/// The pixels by which a coarser mesh may stray, at a roundness of 1.
+const STRAY: f32 = 0.6;
 
 #[derive(Clone, Copy)]
 pub(super) enum Pass {
@@ -33,14 +38,15 @@ pub(super) enum Pass {
 #[derive(Clone, Copy)]
 struct Kind<'a> {
     buffers: &'a Buffers,
+    indices: &'a IndexBuffer<u32>,
     texture: Option<&'a SrgbTexture2d>,
     style: Style,
     lighting: Lighting,
 }
 
 impl Kind<'_> {
-    fn key(&self) -> (*const Buffers, *const SrgbTexture2d, Style) {
-        (self.buffers, self.texture.map_or(ptr::null(), ptr::from_ref), self.style)
+    fn key(&self) -> (*const IndexBuffer<u32>, *const SrgbTexture2d, Style, Lighting) {
+        (self.indices, self.texture.map_or(ptr::null(), ptr::from_ref), self.style, self.lighting)
     }
 }
 
@@ -80,7 +86,7 @@ impl Painter<'_> {
     /// The cheapest way to draw it well at `scale` pixels to a metre.
     fn choose<'s>(&'s self, solid: &'s Placed, scale: f32, pass: Pass) -> (Kind<'s>, Instance) {
         let (mut texture, style) = (solid.texture.as_deref(), solid.style);
-        let (lighting, corner_towards) = match pass {
+        let (mut lighting, corner_towards) = match pass {
             Pass::Shadow(_, to_light) => {
                 texture = texture.filter(|_| style.is_cut);
                 (Lighting::Shadow, solid.is_plain_box().then_some(to_light))
@@ -91,14 +97,25 @@ impl Painter<'_> {
             Pass::Opaque | Pass::Blended => (Lighting::Pixels, None),
             Pass::Overlay => (Lighting::Unlit, None),
         };
-        let (buffers, instance) = match (corner_towards, &solid.form) {
+        let (buffers, mut instance) = match (corner_towards, &solid.form) {
             (Some(way), _) => (&*self.shapes.corner, solid.instance.turned_to(way)),
             (None, Form::Mesh(buffers)) => (&**buffers, solid.instance),
             (None, Form::Basic(shape, curve)) => {
                 (self.shapes.get(*shape, curve * scale * self.settings.roundness), solid.instance)
             }
         };
-        let mut kind = Kind { buffers, texture, style, lighting };
+        let pixels = solid.radius * scale;
+        let indices = buffers.indices(STRAY / (pixels * self.settings.roundness));
+        // A glint is finer than the rest of the shading.
+        let grain = self.settings.grain * if solid.gloss() > 0.3 { 0.1 } else { 1.0 };
+        let is_dense = pixels * pixels < grain * (indices.len() / 3) as f32;
+        if matches!((pass, lighting), (Pass::Opaque, Lighting::Pixels)) && is_dense && !style.is_cut {
+            lighting = Lighting::Points;
+        }
+        if matches!(lighting, Lighting::Facets | Lighting::Points) {
+            instance = solid.with_reach(instance);
+        }
+        let mut kind = Kind { buffers, indices, texture, style, lighting };
         // A mesh may be open, and its back keeps off the sun as well as its front.
         kind.style.is_two_sided |= lighting == Lighting::Shadow && matches!(solid.form, Form::Mesh(_));
         (kind, instance)
@@ -112,7 +129,7 @@ impl Painter<'_> {
         sight: &Sight,
         pass: Pass,
     ) -> Result<()> {
-        let Kind { buffers, texture, style: Style { is_skinned, is_cut, .. }, lighting } = *kind;
+        let Kind { buffers, indices, texture, style: Style { is_skinned, is_cut, .. }, lighting } = *kind;
         let program =
             self.program(Shader::Solid { lighting, is_textured: texture.is_some(), is_skinned, is_cut })?;
         let mut uniforms = glium::dynamic_uniform! {};
@@ -120,7 +137,7 @@ impl Painter<'_> {
         let image = texture.map(|texture| {
             let image = texture.sampled().wrap_function(SamplerWrapFunction::Repeat);
             match self.quality {
-                Quality::Fair | Quality::Fine => image.anisotropy(self.anisotropy),
+                Quality::Rich | Quality::Fine => image.anisotropy(self.anisotropy),
                 _ => image.minify_filter(MinifySamplerFilter::LinearMipmapNearest),
             }
         });
@@ -138,13 +155,7 @@ impl Painter<'_> {
         }
         let instances = VertexBuffer::new(self.context, instances)?;
         let vertices = (&buffers.vertices, instances.per_instance().map_err(|_| "no instancing")?);
-        Ok(target.draw(
-            vertices,
-            &buffers.indices,
-            &program,
-            &self.in_air(uniforms),
-            &parameters(kind.style, pass),
-        )?)
+        Ok(target.draw(vertices, indices, &program, &self.in_air(uniforms), &parameters(kind.style, pass))?)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Meshes and images in the graphics card's memory. Each goes up over as many frames as keeps them short,
 //! and is freed when the scene lets go of it.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
@@ -11,7 +12,7 @@ use glium::texture::{ClientFormat, MipmapsOption, RawImage2d, SrgbFormat, SrgbTe
 use glium::{IndexBuffer, Rect, VertexBuffer};
 use orbi_content::{Image, Mesh};
 
-use super::{Result, mipmaps};
+use super::{Result, coarser, mipmaps};
 use crate::workshop::{Job, Workshop};
 
 /// Bytes that go up in one frame: a few milliseconds of copying.
@@ -37,7 +38,17 @@ glium::implement_vertex!(Vertex, position, normal, uv, tint, joints, weights);
 
 pub(super) struct Buffers {
     pub(super) vertices: VertexBuffer<Vertex>,
-    pub(super) indices: IndexBuffer<u32>,
+    indices: IndexBuffer<u32>,
+    /// Ever coarser, each with its error.
+    coarser: OnceCell<Vec<(IndexBuffer<u32>, f32)>>,
+}
+
+impl Buffers {
+    /// The fewest triangles that stray by no more than this part of the mesh's size.
+    pub(super) fn indices(&self, tolerance: f32) -> &IndexBuffer<u32> {
+        let levels = self.coarser.get().into_iter().flatten();
+        levels.take_while(|(_, error)| *error <= tolerance).last().map_or(&self.indices, |(level, _)| level)
+    }
 }
 
 /// A mesh on its way up.
@@ -45,13 +56,33 @@ struct Model {
     buffers: Rc<Buffers>,
     points_sent: usize,
     triangles_sent: usize,
+    coarser: Option<Job<Vec<coarser::Level>>>,
 }
 
 impl Model {
     fn new(context: &Rc<Context>, mesh: &Mesh) -> Result<Self> {
         let vertices = VertexBuffer::empty(context, mesh.points.len())?;
         let indices = IndexBuffer::empty(context, PrimitiveType::TrianglesList, 3 * mesh.triangles.len())?;
-        Ok(Self { buffers: Rc::new(Buffers { vertices, indices }), points_sent: 0, triangles_sent: 0 })
+        let buffers = Rc::new(Buffers { vertices, indices, coarser: OnceCell::new() });
+        Ok(Self { buffers, points_sent: 0, triangles_sent: 0, coarser: None })
+    }
+
+    /// True once its coarser levels are there, or are known not to come.
+    fn coarsen(&mut self, context: &Rc<Context>, mesh: &Arc<Mesh>, workshop: &mut Workshop) -> bool {
+        if mesh.triangles.len() <= coarser::FEW || self.buffers.coarser.get().is_some() {
+            return true;
+        }
+        if self.coarser.is_none() {
+            let mesh = mesh.clone();
+            self.coarser = workshop.start(move || Ok(coarser::levels(&mesh)));
+        }
+        let Some(levels) = self.coarser.as_ref().and_then(Job::result) else { return false };
+        let send = |level: &coarser::Level| {
+            Some((IndexBuffer::new(context, PrimitiveType::TrianglesList, &level.indices).ok()?, level.error))
+        };
+        self.buffers.coarser.get_or_init(|| levels.iter().flatten().map_while(send).collect());
+        self.coarser = None;
+        true
     }
 
     /// True once all is there.
@@ -227,7 +258,8 @@ impl Store {
         self.is_busy
     }
 
-    pub(super) fn mesh(&mut self, mesh: &Arc<Mesh>) -> Option<Rc<Buffers>> {
+    /// What a script builds may change at any moment, so only a model's piece is worth coarser levels.
+    pub(super) fn mesh(&mut self, mesh: &Arc<Mesh>, is_piece: bool) -> Option<Rc<Buffers>> {
         if mesh.triangles.is_empty() {
             return None;
         }
@@ -235,9 +267,10 @@ impl Store {
             self.is_busy |= self.allowance == 0;
             self.allowance = self.allowance.checked_sub(1)?.saturating_sub(OVERHEAD);
         }
-        let bytes = mesh.points.len() * size_of::<Vertex>() + size_of_val(&mesh.triangles[..]);
+        let bytes = mesh.points.len() * size_of::<Vertex>() + size_of_val(&mesh.triangles[..]) * 3 / 2;
         let model = self.models.get(mesh, bytes, || Model::new(&self.context, mesh).ok())?.as_mut()?;
-        let is_whole = model.send(mesh, &mut self.allowance);
+        let is_coarsened = !is_piece || model.coarsen(&self.context, mesh, &mut self.workshop);
+        let is_whole = model.send(mesh, &mut self.allowance) && is_coarsened;
         self.is_busy |= !is_whole;
         is_whole.then(|| model.buffers.clone())
     }
@@ -271,10 +304,10 @@ mod tests {
         let mesh = Arc::new(Mesh { points, triangles: vec![[0, 1, 2]], ..Mesh::default() });
         let frames = [(); 3].map(|()| {
             store.next_frame();
-            (store.mesh(&mesh).is_some(), store.is_busy())
+            (store.mesh(&mesh, false).is_some(), store.is_busy())
         });
         assert_eq!(frames, [(false, true), (false, true), (true, false)]);
-        let buffers = Rc::downgrade(&store.mesh(&mesh).unwrap());
+        let buffers = Rc::downgrade(&store.mesh(&mesh, false).unwrap());
         drop(mesh);
         store.next_frame();
         assert_eq!((buffers.strong_count(), store.models.bytes), (0, 0));

@@ -23,6 +23,7 @@ fn cube(metres: f64, color: Vec4) -> Solid {
         frame: FrameId(1),
         handle: None,
         geometry: Geometry::Basic(Shape::Box),
+        is_piece: false,
         place: DAffine3::from_translation(ahead(metres)),
         color,
         glow: 0.0,

@@ -94,7 +94,7 @@ fn clouds_cover_as_much_of_the_sky_as_is_asked() {
 }
 
 #[test]
-fn edges_are_smoothed_from_brisk_up() {
+fn edges_are_smoothed_from_fair_up() {
     let tilted = [("rot", Datum::vector([0.0, 0.0, 0.2])), pos(0.0, 2.6, 5.0), number("glow", 1.0)];
     let mixed = Quality::ALL.map(|quality| {
         let posts =
@@ -103,5 +103,5 @@ fn edges_are_smoothed_from_brisk_up() {
         picture.pixels.truncate(320 * 75);
         count(&picture, |[_, _, blue]| (40..170).contains(&blue))
     });
-    assert!(mixed[..2] == [0, 0] && mixed[2..].iter().all(|&count| count > 60), "{mixed:?}");
+    assert!(mixed[..3] == [0; 3] && mixed[3..].iter().all(|&count| count > 60), "{mixed:?}");
 }

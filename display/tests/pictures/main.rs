@@ -43,7 +43,7 @@ fn ahead(shape: &str, color: &str) -> Vec<Slot> {
 }
 
 fn draw(posts: Vec<Post>) -> Picture {
-    draw_at(Quality::Brisk, posts)
+    draw_at(Quality::Fair, posts)
 }
 
 /// The 320x180 picture once `posts` are applied.

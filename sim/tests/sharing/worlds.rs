@@ -81,6 +81,8 @@ fn a_class_answers_the_quiz_and_votes_once_each() {
     act(&mut sim, BOB, r#". lectern <- press("Next question")"#);
     all_see(&mut sim, "quiz.round", "0");
     act(&mut sim, ANN, r#". lectern <- press("Next question")"#);
+    act(&mut sim, ANN, r#". lectern <- press("Next question")"#);
+    all_see(&mut sim, "quiz.round", "1");
     act(&mut sim, BOB, r#"answer("Jupiter")"#);
     act(&mut sim, CAT, r#"answer("Mars")"#);
     all_see(&mut sim, r#"scores.text == ["bob": 1, "cat": 0]"#, "true");

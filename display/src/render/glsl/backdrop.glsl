@@ -3,6 +3,9 @@
 // The sky is drawn in two bands, so that only the lower pays for HILLS.
 
 VARYING vec3 ray;
+// That, and the way up, in the light's space.
+VARYING vec3 lit_ray;
+flat VARYING vec3 lit_up;
 
 #ifdef VERTEX
 uniform mat3 to_ray;
@@ -15,6 +18,8 @@ void main() {
     relay();
     vec2 corner = vec2(gl_VertexID == 1 ? 3.0 : -1.0, gl_VertexID == 2 ? 3.0 : -1.0);
     ray = to_ray * vec3(corner, -1.0);
+    lit_ray = in_light_space(ray);
+    lit_up = in_light_space(UP);
     gl_Position = vec4(corner, 1.0 + dot(horizon, vec2(ray.y, 1.0)), 1.0);
     gl_ClipDistance[0] = ray.y - band.x;
     gl_ClipDistance[1] = band.y - ray.y;
@@ -97,7 +102,8 @@ float detail(float frequency, float footprint) {
 
 void main() {
     float slope = max(-ray.y, 1e-6);
-    vec3 at = ray * (EYE_HEIGHT / slope);
+    float rays = EYE_HEIGHT / slope;
+    vec3 at = ray * rays;
     float footprint = PIXEL_SIZE * EYE_HEIGHT / (slope * min(slope, 1.0));
     vec2 spot = at.xz + EYE_ON_GROUND;
 
@@ -125,9 +131,11 @@ void main() {
     color = mix(color, fract(luck * 97.0) < 0.6 ? vec3(0.85) : vec3(0.9, 0.68, 0.04), flower);
 #endif
 
-    vec3 light = SKYLIGHT + SUNLIGHT * (TO_LIGHT.y * sunshine(at, UP * 0.3)) + lamplight(at, UP);
+    float distance = length(at);
+    float sun = sunshine(lit_ray * rays, lit_up * 0.3, distance);
+    vec3 light = SKYLIGHT + SUNLIGHT * (TO_LIGHT.y * sun) + lamplight(at, UP);
     // Even on the clearest day the plain pales towards the horizon, or it would end in a hard line.
-    float clear = clearness(dot(at, at)) * slope * slope / (slope * slope + 4e-5);
-    pixel = vec4(encode(mix(haze(normalize(ray)), color * light, clear)), 1.0);
+    float clear = clearness(distance * distance) * slope * slope / (slope * slope + 4e-5);
+    pixel = vec4(encode(mix(haze(at / distance), color * light, clear)), 1.0);
 }
 #endif

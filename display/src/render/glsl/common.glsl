@@ -100,27 +100,28 @@ float noise(vec2 at) {
     return mix(low, high, part.y) - 0.5;
 }
 
-#if SHADOW_TAPS > 0
-uniform sampler2DShadow shadow_map;
-
 // As shadows.rs turns it.
 vec3 in_light_space(vec3 at) {
     vec3 across = normalize(vec3(TO_LIGHT.z, 0.0, -TO_LIGHT.x));
     return vec3(dot(at.xz, across.xz), dot(at, cross(TO_LIGHT, across)), dot(at, TO_LIGHT));
 }
 
+#if SHADOW_TAPS > 0
+uniform sampler2DShadow shadow_map;
+
+// From here on, `at` and `lift` are in the light's space.
 bool is_in_near_map(vec3 at, float margin) {
-    vec2 off = abs(in_light_space(at).xy - NEAR_MAP.xy) + margin;
+    vec2 off = abs(at.xy - NEAR_MAP.xy) + margin;
     return max(off.x, off.y) * NEAR_MAP.w < 0.97;
 }
 
 // Where to look in the maps, and how far shadows have faded there at the last map's rim. `lift` takes
 // the point clear of its surface's own texels.
-vec4 shadow_place(vec3 at, vec3 lift, bool is_near) {
+vec4 shadow_place(vec3 at, vec3 lift, float distance, bool is_near) {
     vec4 map = is_near ? NEAR_MAP : FAR_MAP;
     // With distance a mesh gets coarser, and sinks inside the finer one that casts its shadow.
-    lift *= (2.0 + 1.2 * SHADOW_BLUR) / (SHADOW_TEXELS * map.w) + 0.0015 * length(at);
-    vec3 point = (in_light_space(at + lift) - map.xyz) * vec3(map.ww, 1.0 / SHADOW_DEPTH);
+    lift *= (2.0 + 1.2 * SHADOW_BLUR) / (SHADOW_TEXELS * map.w) + 0.0015 * distance;
+    vec3 point = (at + lift - map.xyz) * vec3(map.ww, 1.0 / SHADOW_DEPTH);
     vec3 off = abs(point);
     float faded = clamp(max(is_near ? 0.0 : max(off.x, off.y), off.z) * 8.0 - 6.8, 0.0, 1.0);
     return vec4(point * vec3(0.25, 0.5, -0.5) + vec3(is_near ? 0.25 : 0.75, 0.5, 0.5), faded);
@@ -142,12 +143,12 @@ float unshadowed(vec3 place) {
 }
 
 // How much of the light reaches a point.
-float sunshine(vec3 at, vec3 lift) {
-    vec4 place = shadow_place(at, lift, is_in_near_map(at, 0.0));
+float sunshine(vec3 at, vec3 lift, float distance) {
+    vec4 place = shadow_place(at, lift, distance, is_in_near_map(at, 0.0));
     return max(unshadowed(place.xyz), place.w);
 }
 #else
-float sunshine(vec3 at, vec3 lift) {
+float sunshine(vec3 at, vec3 lift, float distance) {
     return 1.0;
 }
 #endif

@@ -1,5 +1,6 @@
 // Solids, by what is defined:
 //   SHADOW    only their depth, as the light sees it
+//   POINTS    lit at the mesh's points, and not at each pixel
 //   FACETS    small boxes, with each face lit once instead of each pixel
 //   UNLIT     in their own colour, whatever the light and the air
 //   TEXTURED, SKINNED, and CUT for what has holes
@@ -46,6 +47,15 @@ Shading shade(vec3 at, vec3 normal, vec3 color, vec3 emission, vec3 finish) {
 flat VARYING vec3 in_shade;
 flat VARYING vec3 in_sun;
 VARYING vec3 in_map;
+#elif defined(POINTS)
+VARYING vec3 in_shade;
+VARYING vec3 in_sun;
+VARYING vec3 in_map;
+#ifdef TEXTURED
+// What it would show if it were black.
+VARYING vec3 veil;
+VARYING vec2 spot;
+#endif
 #else
 VARYING vec3 at;
 VARYING vec3 facing;
@@ -69,7 +79,8 @@ in vec3 z_axis;
 in vec3 origin;
 in vec4 paint;
 in vec3 emission;
-// As for `shade`, and then the opacity below which it is cut away.
+// As for `shade`, and then the opacity below which it is cut away; or for POINTS and FACETS, how far it
+// reaches from its origin.
 in vec4 finish;
 in vec2 tiling;
 
@@ -85,6 +96,15 @@ mat4 joint(uint index) {
     ivec2 first = ivec2(texel % SKIN_TEXELS, texel / SKIN_TEXELS);
     return mat4(texelFetch(skins, first, 0), texelFetch(skins, first + ivec2(1, 0), 0),
         texelFetch(skins, first + ivec2(2, 0), 0), texelFetch(skins, first + ivec2(3, 0), 0));
+}
+#endif
+
+#if (defined(FACETS) || defined(POINTS)) && SHADOW_TAPS > 0
+void look_up_shadow(vec3 point, vec3 lift) {
+    bool is_near = is_in_near_map(in_light_space(origin), finish.w);
+    vec4 place = shadow_place(in_light_space(point), in_light_space(lift), length(point), is_near);
+    in_map = place.xyz;
+    in_shade = mix(in_shade, in_sun, place.w);
 }
 #endif
 
@@ -111,10 +131,25 @@ void main() {
 #if SHADOW_TAPS > 0
     // Three faces share a corner, so it is lifted off them all.
     vec3 lift = mat3(normalize(x_axis), normalize(y_axis), normalize(z_axis)) * position * 2.0;
-    float reach = 0.5 * (length(x_axis) + length(y_axis) + length(z_axis));
-    vec4 place = shadow_place(point, lift, is_in_near_map(from, reach));
-    in_map = place.xyz;
-    in_shade = mix(in_shade, in_sun, place.w);
+    look_up_shadow(point, lift);
+#endif
+#elif defined(POINTS)
+    // Out of a mirrored mesh too, and towards the eye from the back of an open one.
+    outward *= sign(determinant(axes));
+    outward *= dot(outward, point) > 0.5 * length(point) ? -1.0 : 1.0;
+    Shading shading = shade(point, outward, paint.rgb * tint.rgb, emission, finish.xyz);
+#ifdef TEXTURED
+    spot = uv * tiling;
+    veil = shade(point, outward, vec3(0.0), emission, finish.xyz).shaded;
+    in_shade = shading.shaded - veil;
+    in_sun = in_shade + shading.sunny;
+#else
+    in_shade = encode(shading.shaded);
+    in_sun = encode(shading.shaded + shading.sunny);
+#endif
+    in_map = vec3(0.0);
+#if SHADOW_TAPS > 0
+    look_up_shadow(point, outward);
 #endif
 #else
     relay();
@@ -127,13 +162,19 @@ void main() {
 #endif
 }
 
-#elif defined(FACETS)
+#elif defined(FACETS) || defined(POINTS)
+uniform sampler2D image;
+
 void main() {
 #if SHADOW_TAPS > 0
-    pixel = vec4(mix(in_shade, in_sun, unshadowed(in_map)), 1.0);
+    vec3 color = mix(in_shade, in_sun, unshadowed(in_map));
 #else
-    pixel = vec4(in_sun, 1.0);
+    vec3 color = in_sun;
 #endif
+#ifdef TEXTURED
+    color = encode(veil + color * texture(image, spot).rgb);
+#endif
+    pixel = vec4(color, 1.0);
 }
 
 #else
@@ -152,7 +193,7 @@ void main() {
 #elif !defined(SHADOW)
     vec3 normal = facing * (inversesqrt(dot(facing, facing) + 1e-12) * (gl_FrontFacing ? 1.0 : -1.0));
     Shading shading = shade(at, normal, color.rgb, own_light, own_finish.xyz);
-    pixel = vec4(encode(shading.shaded + shading.sunny * sunshine(at, normal)), color.a);
+    pixel = vec4(encode(shading.shaded + shading.sunny * sunshine(in_light_space(at), in_light_space(normal), length(at))), color.a);
 #endif
 }
 #endif
