@@ -67,7 +67,7 @@ impl Picture {
                 let beside = [[y + 1, x], [y.wrapping_sub(1), x], [y, x + 1], [y, x.wrapping_sub(1)]];
                 edge.extend(beside.into_iter().filter(|at| left.remove(at)));
             }
-            if high[0] - low[0] > 16 && high[1] - low[1] > 16 {
+            if high[0] - low[0] > 14 && high[1] - low[1] > 14 {
                 buttons.push([(low[1] + high[1]) / 2, (low[0] + high[0]) / 2]);
             }
         }

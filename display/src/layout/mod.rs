@@ -112,7 +112,7 @@ impl Layout {
     #[cfg(test)]
     pub(crate) fn new(scene: &Scene, now: Duration, viewer: Option<FrameId>) -> Self {
         let mut layout = Self::default();
-        layout.update(scene, now, viewer, DVec3::ZERO);
+        layout.update(scene, now, viewer, DVec3::Z);
         layout
     }
 

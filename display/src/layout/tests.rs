@@ -79,6 +79,9 @@ fn an_avatar_stands_upright_under_its_label_unless_it_is_the_viewer() {
     assert!((seen.labels[0].at.y - LABEL_GAP - 1.8).abs() < 1e-6);
     let own = Layout::new(&scene, ms(0), Some(FrameId(1)));
     assert!(own.solids.is_empty() && own.labels.is_empty());
+    let mut within = Layout::default();
+    within.update(&scene, ms(0), None, DVec3::Y);
+    assert!(within.solids.is_empty(), "the eye is inside it");
 }
 
 #[test]
@@ -180,7 +183,7 @@ fn an_avatar_swings_its_legs_while_it_moves_and_then_rests() {
     let at_ease = depth(&Layout::new(&scene, ms(0), None));
     for step in 0..150 {
         scene.show(FrameId(1), &slots([pos(0.0, 0.0, -0.1 * step.min(50) as f64)]), ms(step * 30));
-        layout.update(&scene, ms(step * 30), None, DVec3::ZERO);
+        layout.update(&scene, ms(step * 30), None, DVec3::Z);
         widest = depth(&layout).max(widest);
     }
     assert!(widest > at_ease + 0.3, "{widest} against {at_ease}");
