@@ -107,7 +107,7 @@ impl Painter<'_> {
         let pixels = solid.radius * scale;
         let indices = buffers.indices(STRAY / (pixels * self.settings.roundness));
         // A glint is finer than the rest of the shading.
-        let grain = self.settings.grain * if solid.gloss() > 0.3 { 0.1 } else { 1.0 };
+        let grain = self.settings.grain * if solid.gloss() > 0.3 { 0.005 } else { 1.0 };
         let is_dense = pixels * pixels < grain * (indices.len() / 3) as f32;
         if matches!((pass, lighting), (Pass::Opaque, Lighting::Pixels)) && is_dense && !style.is_cut {
             lighting = Lighting::Points;
