@@ -56,9 +56,10 @@ fn chat_reaches_the_other_window_and_its_letters_do_not_walk() {
     // The pointer is still the world's, and the keys the field's.
     bobs.click(anvil);
     ann.prints(0, "clicked by bob");
-    bobs.write("Ζωή <b>");
+    // For a letter that no key has, xdotool lends one, and may take it back before the window has read it.
+    bobs.write("±1 <b>");
     bobs.press("Return");
-    ann.prints(0, "bob: wwww `Ζωή <b>");
+    ann.prints(0, "bob: wwww `±1 <b>");
     anns.shows_ink(NAME_INK, LOWER_LEFT, true);
     assert_eq!(bob.ask("me.avatar.pos"), place);
 
@@ -193,7 +194,9 @@ fn the_inspector_edits_what_may_be_edited_and_undoes_it() {
 
     let swatch = anns.buttons([255, 0, 255], RIGHT, 1..=1)[0];
     anns.click(swatch);
-    anns.click([swatch[0] + 60, swatch[1] + 160]);
+    // The picker opens above its bar of hues.
+    let [x, y] = anns.find(|[r, g, b]| r < 40 && g > 240 && b > 240, |_| true);
+    anns.click([x, y - 120]);
     bob.until("starts-with(anvil.color, \"#\")", "true");
     anns.buttons(WELL, RIGHT, 1..);
 }
