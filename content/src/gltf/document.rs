@@ -14,8 +14,10 @@ use crate::reading::{brief, text};
 /// Besides those that only refine a material or light the scene, without which a model is still itself.
 const EXTENSIONS: [&str; 3] = ["KHR_texture_transform", "KHR_mesh_quantization", "EXT_texture_webp"];
 
+type Chunk<'a> = Cow<'a, [u8]>;
+
 /// Also gives a `.glb`'s own buffer.
-pub(super) fn parse(bytes: &[u8]) -> Result<(Root, Option<Cow<'_, [u8]>>), String> {
+pub(super) fn parse(bytes: &[u8]) -> Result<(Root, Option<Chunk<'_>>), String> {
     let (json, chunk) = if bytes.starts_with(b"glTF") { split(bytes)? } else { (bytes.into(), None) };
     let json = text(&json);
     if !json.trim_start().starts_with('{') {
@@ -30,9 +32,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<(Root, Option<Cow<'_, [u8]>>), Strin
     Ok((deserialize::from_value(json).map_err(unparsed)?, chunk))
 }
 
-type Chunks<'a> = (Cow<'a, [u8]>, Option<Cow<'a, [u8]>>);
-
-fn split(bytes: &[u8]) -> Result<Chunks<'_>, String> {
+fn split(bytes: &[u8]) -> Result<(Chunk<'_>, Option<Chunk<'_>>), String> {
     const HEADER_BYTES: usize = 12;
     let &[_, version, length, ..] = bytes.as_chunks().0 else { return Err("it is cut short".into()) };
     let (version, length) = (u32::from_le_bytes(version), u32::from_le_bytes(length) as usize);

@@ -9,7 +9,7 @@ mod document;
 mod materials;
 mod meshes;
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use glam::{Mat4, Quat, Vec3};
 use gltf::json::{self, Index, Root};
@@ -34,8 +34,8 @@ pub(crate) fn read(bytes: &[u8], reading: &mut Reading<'_, '_>) -> Result<Model,
     let (mut meshes, mut skins, mut joints) = (BTreeMap::new(), BTreeMap::new(), 0);
     for (index, node) in shown {
         let Some(mesh) = node.mesh else { continue };
-        if !meshes.contains_key(&mesh.value()) {
-            meshes.insert(mesh.value(), meshes::read(&root, mesh, &mut accessors, &mut materials, reading)?);
+        if let Entry::Vacant(unread) = meshes.entry(mesh.value()) {
+            unread.insert(meshes::read(&root, mesh, &mut accessors, &mut materials, reading)?);
         }
         for placed in &meshes[&mesh.value()] {
             let mut placed = Placed { node: index, ..placed.clone() };

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::*;
 
+#[expect(clippy::explicit_write, reason = "the test harness hides what `eprintln` prints")]
 fn sample(name: &str) -> Option<Arc<Model>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/samples");
     if !folder.is_dir() {

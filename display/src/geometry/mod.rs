@@ -23,6 +23,8 @@ pub(crate) struct Built {
     pub(crate) tree: Arc<Tree>,
 }
 
+type Pickable = (Arc<Mesh>, Arc<Tree>);
+
 /// A thing's own geometry. The last that was built stays in sight until the next is ready, and changes
 /// that come meanwhile merge, so a mesh that changes on every tick cannot pile up work.
 #[derive(Default)]
@@ -30,7 +32,7 @@ pub(crate) struct Site {
     pub(crate) built: Option<Built>,
     pub(crate) has_failed: bool,
     pub(crate) is_outdated: bool,
-    job: Option<Job<Option<(Arc<Mesh>, Arc<Tree>)>>>,
+    job: Option<Job<Option<Pickable>>>,
 }
 
 impl Site {

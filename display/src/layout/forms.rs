@@ -36,8 +36,9 @@ const COMING_OPACITY: f32 = 0.45;
 
 /// What stands in for one that has failed: squares of magenta and black.
 static FAILED: LazyLock<Arc<Material>> = LazyLock::new(|| {
-    let texel =
-        |at: u32| if (at / 16 + at / 1024) % 2 == 0 { [230, 40, 200, 255] } else { [35, 30, 40, 255] };
+    let texel = |at: u32| {
+        if (at / 16 + at / 1024).is_multiple_of(2) { [230, 40, 200, 255] } else { [35, 30, 40, 255] }
+    };
     let image = Image { width: 64, height: 64, rgba: (0..64 * 64).flat_map(texel).collect() };
     Arc::new(Material { texture: Some(Arc::new(image)), ..Material::default() })
 });
