@@ -172,7 +172,7 @@ fn line(random: &mut fastrand::Rng, deeds: &mut Deeds) -> String {
         }
         65..80 => format!("spawn Spark(drift = [{x}, 0, {z}])"),
         80..85 => format!(". me.avatar <- walk([{}, 0, {}], [0, 0, 0])", 5 * x, 5 * z),
-        85..88 => "task { play() }".into(),
+        85..88 => "task { kick-about() }".into(),
         _ => format!("len(instances(Spark)) + {x}"),
     }
 }
