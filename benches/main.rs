@@ -13,6 +13,7 @@ mod arrival;
 mod bodies;
 mod boxes;
 mod broadcast;
+mod editing;
 mod failover;
 mod fanout;
 mod footprint;
@@ -51,6 +52,7 @@ const SUBJECTS: &[Subject] = &[
     ("boxes", boxes::measure),
     ("arrival", arrival::measure),
     ("bodies", bodies::measure),
+    ("editing", editing::measure),
     ("start", footprint::measure_start),
     ("idle", footprint::measure_idle),
     ("lua", lua::measure),

@@ -10,6 +10,9 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 /// Longer names would not fit a label or a line of `:peers`.
 pub(crate) const MAX_NAME_BYTES: usize = 64;
 
+/// Each is a process, and has a window.
+const MAX_PEERS: i64 = 32;
+
 /// A shared 3D world that people program while they stand in it. With no command, runs the demo.
 #[derive(Parser)]
 #[command(name = "orbi", version, args_conflicts_with_subcommands = true)]
@@ -24,7 +27,13 @@ impl Cli {
     /// Ends the process if the arguments are wrong, or ask for help.
     pub(crate) fn read() -> Command {
         let cli = Self::try_parse().unwrap_or_else(|error| Self::suggest_run(&error).unwrap_or(error).exit());
-        cli.command.unwrap_or(Command::Run { paths: Vec::new(), flags: cli.flags })
+        cli.command.unwrap_or(Command::Run { paths: Vec::new(), peers: 1, flags: cli.flags })
+    }
+
+    pub(crate) fn completions(shell: clap_complete::Shell) -> Vec<u8> {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Self::command(), "orbi", &mut script);
+        script
     }
 
     /// A better error, if a kingdom stands where a command should.
@@ -35,7 +44,7 @@ impl Cli {
             error.kind(),
             ErrorKind::InvalidSubcommand | ErrorKind::UnknownArgument | ErrorKind::ArgumentConflict
         );
-        let is_kingdom = word.ends_with(".goal") || Path::new(&word).join(crate::kingdoms::MAIN).is_file();
+        let is_kingdom = word.ends_with(".goal") || Path::new(&word).join(orbi_assets::MAIN).is_file();
         let has_command =
             std::env::args_os().nth(1).is_some_and(|first| Self::command().find_subcommand(first).is_some());
         (is_unexpected && is_kingdom && !has_command).then(|| {
@@ -53,6 +62,10 @@ pub(crate) enum Command {
         /// A .goal file, or a folder with a main.goal [default: the demo]
         #[arg(value_name = "PATH")]
         paths: Vec<PathBuf>,
+        /// Try it with N peers in all: yours, and guests that end with it
+        #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u8).range(1..=MAX_PEERS))]
+        #[arg(conflicts_with = "safe")]
+        peers: u8,
         #[command(flatten)]
         flags: PeerFlags,
     },
@@ -70,12 +83,59 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N", value_parser = ticks, allow_negative_numbers = true)]
         ticks: Option<u64>,
     },
-    /// Report the errors in kingdoms without running them, or describe models, images and sounds
+    /// Make a small kingdom with a test
+    New {
+        /// Its folder, whose name it takes
+        #[arg(value_name = "NAME")]
+        path: PathBuf,
+    },
+    /// Report the errors and sharing traps in kingdoms, or describe models, images and sounds
     Check {
         /// A .goal file, a folder with a main.goal, or a model, image or sound
+        #[arg(value_name = "PATH", default_value = ".")]
+        paths: Vec<PathBuf>,
+        /// Write one JSON object to standard output, and nothing else
+        #[arg(long)]
+        json: bool,
+    },
+    /// Rewrite Goal files in the one style
+    Fmt {
+        /// A file, a folder to search for .goal files, or - for standard input
         #[arg(value_name = "PATH", required = true)]
         paths: Vec<PathBuf>,
+        /// Change nothing; list the files that would change, and fail if there are any
+        #[arg(long)]
+        check: bool,
     },
+    /// Run a kingdom's tests, with simulated peers and time
+    Test {
+        /// A .test.goal file, a kingdom, or a folder to search
+        #[arg(value_name = "PATH", default_value = ".")]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        flags: TestFlags,
+    },
+    /// Serve an editor, by the Language Server Protocol on standard input and output
+    Lsp {
+        /// Changes nothing; some editors give it
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Print a shell's completions for orbi
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub(crate) struct TestFlags {
+    /// Run only the tests whose names hold this text
+    #[arg(long, value_name = "TEXT")]
+    pub(crate) only: Option<String>,
+    /// Decides all chance, and which packets are lost
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub(crate) seed: u64,
+    /// Fail a test that takes longer than this in simulated time
+    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds, allow_negative_numbers = true)]
+    pub(crate) timeout: Duration,
 }
 
 #[derive(Args)]
@@ -119,6 +179,29 @@ pub(crate) struct PeerFlags {
     /// Like --lan, but through one adapter, given by its name or address
     #[arg(long, value_name = "ADAPTER")]
     pub(crate) interface: Option<String>,
+    /// Delay each packet that this peer and its guests send, as in 200ms or 0.2s
+    #[arg(long, value_name = "TIME", value_parser = lag, allow_hyphen_values = true)]
+    pub(crate) lag: Option<Duration>,
+    /// Lose this share of those packets, as in 10%
+    #[arg(long, value_name = "SHARE", value_parser = share, allow_hyphen_values = true)]
+    pub(crate) loss: Option<f64>,
+    /// Show each line's value, and leave when standard input ends
+    #[arg(long, hide = true)]
+    pub(crate) guest: bool,
+}
+
+impl PeerFlags {
+    /// The flags that another process needs to be on this one's network, and to draw as it does.
+    pub(crate) fn network_and_picture(&self) -> impl Iterator<Item = String> {
+        let flags = [
+            self.lan.then(|| "--lan".into()),
+            self.interface.as_ref().map(|interface| format!("--interface={interface}")),
+            self.lag.map(|lag| format!("--lag={}s", lag.as_secs_f64())),
+            self.loss.map(|loss| format!("--loss={loss}")),
+            self.quality.map(|quality| format!("--quality={quality:?}").to_lowercase()),
+        ];
+        flags.into_iter().flatten()
+    }
 }
 
 pub(crate) fn name(text: &str) -> Result<String, String> {
@@ -142,6 +225,21 @@ fn png(path: PathBuf) -> Result<PathBuf, &'static str> {
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.ok_or("expected a number of seconds, 0 or more")
+}
+
+fn lag(text: &str) -> Result<Duration, &'static str> {
+    let (number, unit) =
+        text.strip_suffix("ms").map(|it| (it, 1000)).or(text.strip_suffix('s').map(|it| (it, 1))).unzip();
+    let lag = number.and_then(|it| seconds(it.trim()).ok()).zip(unit).map(|(lag, unit)| lag / unit);
+    let lag = lag.or((text == "0").then_some(Duration::ZERO)).filter(|&lag| lag <= Duration::from_secs(10));
+    lag.ok_or("expected a time of up to 10 s with its unit, as in 200ms or 0.2s")
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |it| (it, 100.0));
+    let share =
+        number.trim().parse().ok().map(|number: f64| number / whole).filter(|it| (0.0..=1.0).contains(it));
+    share.ok_or("expected a share, as in 10% or 0.1")
 }
 
 fn ticks(text: &str) -> Result<u64, &'static str> {

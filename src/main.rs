@@ -3,6 +3,8 @@
 mod check;
 mod cli;
 mod failure;
+mod format;
+mod guests;
 mod identity;
 mod kingdoms;
 mod offline;
@@ -10,17 +12,20 @@ mod peer;
 mod profile;
 mod register;
 mod signals;
+mod testing;
 mod threads;
 mod travel;
 
-use std::io;
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::{self, ExitCode};
 
+use orbi_assets::Depot;
 use orbi_term::Streams;
 
 use crate::cli::{Cli, Command};
 use crate::failure::Failure;
+use crate::kingdoms::Kingdom;
 use crate::threads::{join, spawn_kernel};
 
 fn main() -> ExitCode {
@@ -33,24 +38,42 @@ fn status(outcome: Result<(), Failure>) -> u8 {
 
 fn dispatch(command: Command, color: bool) -> Result<(), Failure> {
     match command {
-        Command::Run { paths, flags } if paths.is_empty() => {
-            peer::run(vec![(kingdoms::demo(), PathBuf::new())], &flags, color)
+        Command::Run { paths, peers, flags } if paths.is_empty() => {
+            peer::run(vec![kingdoms::demo()], peers, &flags, color)
         }
-        Command::Run { paths, flags } => {
-            let load =
-                move || paths.into_iter().map(|path| Ok((kingdoms::load(&path, color)?, path))).collect();
-            peer::run(join(spawn_kernel(load)?)?, &flags, color)
+        Command::Run { paths, peers, flags } => {
+            let load = move || paths.iter().map(|path| kingdoms::load(path, color)).collect();
+            peer::run(join(spawn_kernel(load)?)?, peers, &flags, color)
         }
-        Command::Join { flags } => peer::run(Vec::new(), &flags, color),
+        Command::Join { flags } => peer::run(Vec::new(), 1, &flags, color),
         Command::Exec { path, ticks } => join(spawn_kernel(move || exec(&path, ticks, color))?),
-        Command::Check { paths } => join(spawn_kernel(move || check::run(&paths, color))?),
+        Command::New { path } => new(&path),
+        Command::Check { paths, json } => join(spawn_kernel(move || check::run(&paths, json, color))?),
+        Command::Fmt { paths, check } => join(spawn_kernel(move || format::run(&paths, check, color))?),
+        Command::Test { paths, flags } => join(spawn_kernel(move || testing::run(&paths, &flags, color))?),
+        Command::Lsp { .. } => join(spawn_kernel(|| orbi_lsp::serve().map_err(Failure::new))?),
+        Command::Completions { shell } => {
+            io::stdout().write_all(&Cli::completions(shell)).or_else(Failure::of_output)
+        }
     }
+}
+
+fn new(path: &Path) -> Result<(), Failure> {
+    let shown = path.to_string_lossy();
+    orbi_tools::create(path)
+        .map_err(|why| Failure::new(format!("cannot make a kingdom in {shown}: {why}")))?;
+    let shown = orbi_term::printable(&shown);
+    let word = if shown.contains(char::is_whitespace) { format!("\"{shown}\"") } else { shown.to_string() };
+    let next = format!(
+        "made {shown}\n  orbi run {word}     opens it, and follows each save of its main.goal\n  orbi test {word}    runs its test"
+    );
+    writeln!(io::stdout(), "{next}").or_else(Failure::of_output)
 }
 
 fn exec(path: &Path, ticks: Option<u64>, color: bool) -> Result<(), Failure> {
     let stop = |error: io::Error| process::exit(status(Failure::of_output(error)).into());
-    let source = kingdoms::load(path, color)?;
-    let mut depot = kingdoms::depot([(&source, path)], None);
+    let Kingdom { source, site, .. } = kingdoms::load(path, color)?;
+    let mut depot = Depot::new(site.into_iter().collect(), None);
     let succeeded = orbi_kernel::exec(
         source,
         orbi_kernel::Exec { ticks, color, sliver: None },

@@ -1,31 +1,32 @@
 //! A live peer: the kernel and its modules, each on a thread of its own.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::mpsc::sync_channel;
 use std::time::{Duration, UNIX_EPOCH};
 
-use orbi_assets::Cache;
+use orbi_assets::{Cache, Depot};
 use orbi_display::Options;
-use orbi_kernel::{Config, Kernel, Source, StartError};
-use orbi_net::{Driver, Scope};
+use orbi_kernel::{Config, Kernel, StartError};
+use orbi_net::{Driver, Hindrance, Scope};
 use orbi_proc::Switchboard;
 use orbi_store::Save;
 use orbi_term::Console;
 
 use crate::cli::PeerFlags;
 use crate::failure::Failure;
+use crate::guests::Guests;
+use crate::kingdoms::Kingdom;
 use crate::profile::Profile;
 use crate::register::Use;
 use crate::threads::{join, spawn_kernel, spawn_module};
-use crate::{identity, kingdoms, offline, signals};
+use crate::{identity, offline, signals};
 
 /// How long a screenshot waits for the assets that are on their way.
 const PICTURE_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Whatever can be refused is refused before a packet, a prompt, a window or a change to the save.
-/// Each kingdom comes with the path that it was read from.
-pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bool) -> Result<(), Failure> {
+pub(crate) fn run(kingdoms: Vec<Kingdom>, peers: u8, flags: &PeerFlags, color: bool) -> Result<(), Failure> {
     if let Some(file) = &flags.screenshot {
         orbi_display::check_screenshot_path(file).map_err(Failure::new)?;
     }
@@ -44,7 +45,8 @@ pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bo
     };
 
     let cache = Cache::new(&profile.assets_folder(), &orbi_store::file_name(&flags.world));
-    let depot = kingdoms::depot(kingdoms.iter().map(|(source, path)| (source, path.as_path())), Some(cache));
+    let depot = Depot::new(kingdoms.iter().filter_map(|it| it.site.clone()).collect(), Some(cache));
+    let hindrance = Hindrance::new(flags.lag.unwrap_or_default(), flags.loss.unwrap_or_default(), random()?);
 
     let (mut switchboard, mailboxes) = Switchboard::new();
     if flags.screenshot.is_some() {
@@ -53,7 +55,7 @@ pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bo
     let (report_compiled, compiled) = sync_channel(1);
     let (lifetime, kernel_file) = (flags.lifetime, file.clone());
     let kernel = spawn_kernel(move || {
-        let kingdoms = kingdoms.into_iter().map(|(source, _)| source).collect();
+        let kingdoms = kingdoms.into_iter().map(|it| it.source).collect();
         let kernel = Kernel::new(config, kingdoms, saved.unwrap_or_default());
         let mut kernel = kernel.map_err(|error| match error {
             StartError::Code(errors) => Failure(errors),
@@ -73,7 +75,10 @@ pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bo
     if flags.safe {
         say("safe mode: scripts are off, and this peer is alone, off the network. What you change is saved.");
     }
-    let console = Console::start(mailboxes.term, profile.history_file()).map_err(Failure::to_start)?;
+    let mut guests = Guests::start(peers - 1, flags).map_err(Failure::to_start)?;
+    let console = Console::start(mailboxes.term, profile.history_file(), guests.relay(), flags.guest)
+        .map_err(Failure::to_start)?;
+    guests.echo_to(&console.remote()).map_err(Failure::to_start)?;
     signals::obey(signals, console.remote()).map_err(Failure::to_start)?;
     let store = spawn_module("store", || orbi_store::serve(save, mailboxes.store).map_err(Failure::new))?;
     let assets = spawn_module("assets", || {
@@ -82,7 +87,7 @@ pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bo
     })?;
     let net = spawn_module("net", || {
         match driver {
-            Some(driver) => driver.run(mailboxes.net),
+            Some(driver) => driver.run(mailboxes.net, hindrance),
             None => offline::run(mailboxes.net),
         }
         Ok(())
@@ -90,17 +95,18 @@ pub(crate) fn run(kingdoms: Vec<(Source, PathBuf)>, flags: &PeerFlags, color: bo
 
     let drawn = orbi_display::run(options, mailboxes.display).map_err(Failure::new);
     let next_world = drawn.as_ref().ok().cloned().flatten();
+    drop(guests);
     let written = console.finish().or_else(Failure::of_output);
     Failure::of_all([join(kernel), join(store), join(assets), join(net), drawn.map(drop), written])?;
     drop(profile);
     next_world.map_or(Ok(()), |world| crate::travel::visit(&world, flags))
 }
 
-fn uses(kingdoms: &[(Source, PathBuf)], flags: &PeerFlags) -> Vec<Use> {
+fn uses(kingdoms: &[Kingdom], flags: &PeerFlags) -> Vec<Use> {
     let of = |kingdom: &str, path: &Path| Use::new(&flags.world, flags.name.as_deref(), kingdom, path);
     match kingdoms {
         [] => vec![of("", Path::new(""))],
-        _ => kingdoms.iter().map(|(source, path)| of(&source.name, path)).collect(),
+        _ => kingdoms.iter().map(|it| of(&it.source.name, &it.path)).collect(),
     }
 }
 

@@ -12,13 +12,11 @@ use crate::failure::Failure;
 pub(crate) fn visit(world: &str, flags: &PeerFlags) -> Result<(), Failure> {
     let cannot = |cause| Failure::new(format!("cannot go to the world {world:?}: {cause}"));
     let mut command = Command::new(env::current_exe().map_err(cannot)?);
-    command.arg("join").args(flags.lan.then_some("--lan")).args(flags.mute.then_some("--mute"));
+    command.arg("join").args(flags.network_and_picture()).args(flags.mute.then_some("--mute"));
     let options = [
         ("--world=", Some(world.into())),
         ("--name=", flags.name.clone().map(OsString::from)),
         ("--data=", flags.data.clone().map(OsString::from)),
-        ("--quality=", flags.quality.map(|quality| format!("{quality:?}").to_lowercase().into())),
-        ("--interface=", flags.interface.clone().map(OsString::from)),
     ];
     // Joined by `=`, a stranger's name for a world cannot pass for a flag.
     command.args(

@@ -1,7 +1,8 @@
 //! The kernel's jobs: files into bundles, and bundles into and out of the cache.
 
 use std::collections::VecDeque;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,13 +10,15 @@ use orbi_content::{Content, Gathered};
 use orbi_proc::{AssetEvent, Assets, Hash, Measure, Reading};
 
 use crate::cache::{Cache, hash_of};
+use crate::site::Site;
+use crate::watcher::Watcher;
 
 /// Bytes of the bundles that stay in memory while the disk refuses them. The oldest give way.
 const UNWRITTEN: usize = 512 << 20;
 
 pub struct Depot {
-    /// The name and the folder of each kingdom that has one.
-    folders: Vec<(String, PathBuf)>,
+    pub(crate) sites: Vec<Site>,
+    pub(crate) watcher: Option<Watcher>,
     cache: Option<Cache>,
     unwritten: VecDeque<(Hash, Arc<[u8]>)>,
     has_complained: bool,
@@ -26,21 +29,25 @@ pub struct Depot {
 
 impl Depot {
     /// With no `cache`, it writes no file.
-    pub fn new(folders: Vec<(String, PathBuf)>, cache: Option<Cache>) -> Self {
+    pub fn new(sites: Vec<Site>, cache: Option<Cache>) -> Self {
         let (unwritten, events) = Default::default();
-        Self { folders, cache, unwritten, has_complained: false, is_closing: false, events }
+        Self { sites, watcher: None, cache, unwritten, has_complained: false, is_closing: false, events }
     }
 
-    fn read(&mut self, gather: impl FnOnce() -> Result<Gathered, String>) {
+    /// Gives the files that it has read, unless it failed.
+    fn read(&mut self, gather: impl FnOnce() -> Result<Gathered, String>) -> Option<Vec<PathBuf>> {
         if self.is_closing {
-            return;
+            return None;
         }
-        let read = gather().map(|Gathered { bundle, content, warnings }| {
+        let mut origins = None;
+        let read = gather().map(|Gathered { bundle, content, warnings, files }| {
             let (hash, bundle) = (hash_of(&bundle), Arc::from(bundle));
             self.put(hash, &bundle);
+            origins = Some(files);
             Box::new(Reading { hash, bundle, measure: measure(&content), warnings })
         });
         self.events.push_back(AssetEvent::Read(read));
+        origins
     }
 
     /// Also tries again what could not be written before.
@@ -80,8 +87,12 @@ fn measure(content: &Content) -> Measure {
 
 impl Assets for Depot {
     fn gather(&mut self, kingdom: &str, name: &str) {
-        match self.folders.iter().find(|it| it.0 == kingdom).map(|it| it.1.clone()) {
-            Some(folder) => self.read(|| orbi_content::gather(&folder, name)),
+        match self.sites.iter().position(|site| site.name == kingdom) {
+            Some(at) => {
+                let folder = self.sites[at].folder.clone();
+                let files = self.read(|| orbi_content::gather(&folder, name));
+                self.watcher.iter().for_each(|watcher| watcher.follow(at, name, files.clone()));
+            }
             None => {
                 let why = format!("{kingdom} has no folder to read {name} from: drop the file on the window");
                 self.events.push_back(AssetEvent::Read(Err(why)));
@@ -93,6 +104,21 @@ impl Assets for Depot {
         self.read(|| {
             orbi_content::gather_chosen(path, &path.file_name().unwrap_or_default().to_string_lossy())
         });
+    }
+
+    fn reread(&mut self) {
+        self.events.push_back(AssetEvent::Sources(self.sites.iter().map(|site| site.read().offer).collect()));
+    }
+
+    fn export(&mut self, path: &Path, text: &str) {
+        let written = File::create_new(path)
+            .and_then(|mut file| file.write_all(text.as_bytes()).inspect_err(|_| _ = fs::remove_file(path)));
+        self.events.push_back(AssetEvent::Written(written.map_err(|error| match error.kind() {
+            io::ErrorKind::AlreadyExists => {
+                format!("{} exists already, so nothing is written", path.display())
+            }
+            _ => format!("cannot write {}: {error}", path.display()),
+        })));
     }
 
     fn find(&mut self, hash: Hash) {

@@ -21,6 +21,7 @@ pub(crate) struct Folder {
     /// Where the main file lies.
     home: PathBuf,
     named: BTreeMap<String, Vec<u8>>,
+    pub(crate) files: Vec<PathBuf>,
     /// The size of the bundle so far.
     bytes: usize,
     sought: usize,
@@ -30,7 +31,8 @@ impl Folder {
     /// Also reads the main file.
     pub(crate) fn open(folder: &Path, path: &str) -> Result<(Self, Vec<u8>), String> {
         let root = Path::new(".").join(folder).canonicalize().map_err(|error| error.to_string())?;
-        let mut folder = Self { home: root.clone(), root, named: BTreeMap::new(), bytes: 0, sought: 0 };
+        let mut folder =
+            Self { home: root.clone(), root, named: BTreeMap::new(), files: Vec::new(), bytes: 0, sought: 0 };
         let file = folder.find(path)?;
         let main = folder.load(&file, OVERHEAD)?;
         folder.home = file.parent().unwrap_or(&folder.root).into();
@@ -95,6 +97,7 @@ impl Folder {
             let subject = if self.bytes == 0 { "it is" } else { "with it the model is" };
             return Err(format!("{subject} larger than {} MiB, which is the limit", MAX_BYTES >> 20));
         }
+        self.files.push(file.into());
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
         let read = File::open(file).and_then(|file| file.take(metadata.len()).read_to_end(&mut bytes));
         self.bytes += read.map_err(|error| error.to_string())? + overhead;
@@ -103,7 +106,7 @@ impl Folder {
 }
 
 /// Windows and macOS find a name in either case, and macOS with its accents composed or not.
-fn entry(folder: &Path, name: &str) -> Option<PathBuf> {
+pub fn entry(folder: &Path, name: &str) -> Option<PathBuf> {
     let exact = folder.join(name);
     if exact.symlink_metadata().is_ok() {
         return Some(exact);

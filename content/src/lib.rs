@@ -17,9 +17,10 @@ mod reading;
 mod sound;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use folder::entry;
 pub use format::is_content;
 pub use limits::MAX_BYTES;
 pub use measure::Measure;
@@ -44,6 +45,8 @@ pub struct Gathered {
     pub content: Content,
     /// What was missing but could be done without. Each names the file.
     pub warnings: Vec<String>,
+    /// What it was read from.
+    pub files: Vec<PathBuf>,
 }
 
 /// Reads `path` and the files that it names, none of which may lie outside `folder`.
@@ -77,7 +80,7 @@ pub fn gather_as(folder: &Path, path: &str, name: &str) -> Result<Gathered, Stri
         let content = read(format, &main, &mut reading)?;
         let warnings = reading.warnings.iter().map(|warning| format!("{name}: {warning}")).collect();
         let bundle = Bundle { format, main: &main, named: folder.named().collect() }.pack();
-        Ok(Gathered { bundle, content, warnings })
+        Ok(Gathered { bundle, content, warnings, files: folder.files })
     });
     gathered.map_err(|cause| format!("cannot load {name}: {cause}"))
 }

@@ -21,6 +21,7 @@ pub(crate) const NO_KEY: u32 = u32::MAX;
 
 /// `by` counts instructions from the next one. `cost` is fuel. A `Cell` is a cache, good while the
 /// frame's key equals `key`. The names that slots and sends need are in the instruction's [`Site`].
+#[derive(strum::IntoStaticStr)]
 #[repr(u8)]
 #[rustfmt::skip]
 pub(crate) enum Op {
@@ -211,6 +212,8 @@ pub(crate) enum Making {
 
 pub(crate) struct MakeSite {
     pub(crate) making: Making,
+    /// The top-level `let` or `var` whose first value it makes.
+    pub(crate) holder: Option<Symbol>,
     pub(crate) names: Vec<Symbol>,
     /// The slot of each name, in the layout `key`.
     pub(crate) slots: Box<[Cell<u16>]>,

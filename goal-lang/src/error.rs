@@ -39,7 +39,7 @@ impl Place {
         1 + starts.partition_point(|&start| start <= self.span.start)
     }
 
-    pub(crate) fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         self.source.text.get(self.span.start as usize..self.span.end as usize).unwrap_or_default()
     }
 }
@@ -123,6 +123,10 @@ impl Error {
 
     pub fn message(&self) -> &str {
         &self.0.message
+    }
+
+    pub fn hint(&self) -> Option<&str> {
+        self.0.hint.as_deref()
     }
 
     pub fn place(&self) -> Option<&Place> {

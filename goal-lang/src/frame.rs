@@ -44,10 +44,13 @@ const NO_TAG: u32 = u32::MAX;
 pub(crate) struct Extras {
     pub(crate) variations: Vec<(Symbol, Value)>,
     pub(crate) watchers: Vec<Watcher>,
+    /// The host hears of each send to it.
+    pub(crate) is_traced: bool,
 }
 
 pub(crate) struct Watcher {
     pub(crate) id: u64,
+    pub(crate) patron: u32,
     pub(crate) slot: Symbol,
     pub(crate) function: Value,
 }
@@ -188,7 +191,7 @@ impl Vm {
     /// Works out again which caches may serve `frame`.
     pub(crate) fn rekey(&mut self, frame: Frame) {
         let extras = self.extras.get(&frame.index);
-        let varied = extras.is_some_and(|it| !it.variations.is_empty());
+        let varied = extras.is_some_and(|it| !it.variations.is_empty() || it.is_traced);
         let watched = extras.is_some_and(|it| !it.watchers.is_empty());
         if extras.is_some() && !varied && !watched {
             self.extras.remove(&frame.index);
@@ -198,6 +201,34 @@ impl Vm {
         data.has_extras = varied || watched;
         data.key = if data.life == Life::Alive && !varied { key } else { UNCACHED };
         data.write_key = if data.tag().is_none() && !watched { data.key } else { UNCACHED };
+    }
+
+    /// Says whom the watches that are made from now on are for, except those of an `init`. 0 is nobody.
+    #[inline]
+    pub fn set_patron(&mut self, patron: u32) {
+        self.patron = patron;
+    }
+
+    pub fn end_watches_of(&mut self, patron: u32) {
+        for index in self.extras.keys().copied().collect::<Vec<_>>() {
+            let frame = Frame { index, generation: self.frames[index as usize].generation };
+            self.shade(frame);
+            self.extras.entry(index).and_modify(|it| it.watchers.retain(|watcher| watcher.patron != patron));
+            self.rekey(frame);
+        }
+    }
+
+    /// Whether the host [hears](crate::Host::sent) of each plain send to a living frame.
+    pub fn set_traced(&mut self, frame: Frame, is_traced: bool) {
+        if self.is_alive(frame) {
+            self.extras.entry(frame.index).or_default().is_traced = is_traced;
+            self.rekey(frame);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_traced(&self, frame: Frame) -> bool {
+        self.data(frame).has_extras && self.extras.get(&frame.index).is_some_and(|it| it.is_traced)
     }
 
     pub fn is_alive(&self, frame: Frame) -> bool {
@@ -246,10 +277,12 @@ impl Vm {
         self.lineage(self.exact_class(frame)?).find(|&it| self.decl(it).role == Role::Class)
     }
 
-    /// The name of an object.
+    /// The name of an object. A copy of one has its class, but not its name.
     pub fn frame_name(&self, frame: Frame) -> Option<&str> {
-        let decl = self.decl(self.declared_class(frame));
-        (decl.role == Role::Object).then_some(&decl.name)
+        let class = self.declared_class(frame);
+        let name = Some(self.decl(class)).filter(|decl| decl.role == Role::Object).map(|decl| &*decl.name)?;
+        let bearer = self.lookup(self.class_space(class), name).and_then(Value::as_frame);
+        bearer.is_none_or(|bearer| bearer == frame).then_some(name)
     }
 
     /// The frame as `print` shows it: `anvil`, `<Sheep>`, or with a slot `name`, `<Peer ann>`.

@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use crate::library::{Call, Flow};
 use crate::names::{Global, Space};
 use crate::redefine::Reshaped;
-use crate::value::{Class, Frame, Value};
+use crate::value::{Class, Frame, Symbol, Value};
 use crate::vm::{Change, Vm};
 
 /// A change that a script is about to make to one of the host's frames.
@@ -77,8 +77,16 @@ pub trait Host {
     /// A permitted write has changed the slot, or its variation.
     fn written(&mut self, vm: &mut Vm, frame: Frame, slot: usize, permit: Permit) {}
 
+    /// A script is about to send to a frame that is [traced](Vm::set_traced).
+    fn sent(&mut self, vm: &mut Vm, frame: Frame, name: Symbol, args: &[Value]) {}
+
     /// A top-level `let` or `var` has its first value.
     fn defined(&mut self, vm: &mut Vm, global: Global) {}
+
+    /// Whether `add-slot` may extend this frame or class now.
+    fn may_extend(&mut self, call: &Call<'_>) -> bool {
+        true
+    }
 
     /// A script has added a slot to the class of these frames.
     fn reshaped(&mut self, vm: &mut Vm, frames: Vec<Reshaped>) {}

@@ -12,6 +12,7 @@ mod frame;
 mod host;
 mod library;
 pub mod limits;
+mod listing;
 mod names;
 mod redefine;
 mod value;

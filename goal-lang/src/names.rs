@@ -53,9 +53,11 @@ pub struct Help {
     pub text: String,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Names {
     pub(crate) globals: OrderedMap<Rc<str>, Global>,
+    /// Those of earlier editions. Old code still has them, and one that is declared again is the same.
+    pub(crate) retired: OrderedMap<Rc<str>, Global>,
     /// The classes of classes and of objects.
     pub(crate) classes: OrderedMap<Rc<str>, Class>,
 }
@@ -117,6 +119,12 @@ impl Vm {
         matches!(self.bindings[global.0 as usize].kind, Kind::Let | Kind::Var | Kind::Object)
     }
 
+    /// Whether the name is that of this class, or of the object that it holds the members of.
+    pub fn names_class(&self, global: Global, class: Class) -> bool {
+        let Binding { name, space, kind, .. } = &self.bindings[global.0 as usize];
+        matches!(kind, Kind::Class(_) | Kind::Object) && self.class_named(*space, name) == Some(class)
+    }
+
     /// True for a built-in that is called by its mere mention.
     pub fn is_getter(&self, global: Global) -> bool {
         matches!(self.bindings[global.0 as usize].kind, Kind::Getter(_))
@@ -154,6 +162,8 @@ impl Vm {
 
     pub(crate) fn declare(&mut self, space: Space, name: &str, kind: Kind, help: Option<Help>) -> Global {
         let binding = Binding { name: name.into(), space, kind, help };
+        let names = &mut self.spaces[space.0 as usize];
+        names.globals.extend(names.retired.swap_remove_entry(name));
         if let Some(global) = self.global(space, name) {
             self.bindings[global.0 as usize] = binding;
             return global;

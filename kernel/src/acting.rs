@@ -36,8 +36,8 @@ pub(crate) const BUILTINS: Builtins = &[
         Ok(call.vm.living(frame)?.slot(name).map(|at| call.vm.seen(frame, at).clone()).unwrap_or_default())
     })),
     ("", "_is-in-person()", "", Gives(|world, _| {
-        let Run { sender, subject, kingdom, .. } = world.run;
-        Ok((sender == ME && subject.is_none() && world.kingdoms[kingdom].is_home).into())
+        let Run { sender, subject, kingdom, is_dry, .. } = world.run;
+        Ok((sender == ME && !is_dry && subject.is_none() && world.kingdoms[kingdom].is_home).into())
     })),
     ("", "_kingdom-of(frame?)", "", Gives(|world, call| {
         let tag = call.arg(0).as_frame().and_then(|frame| call.vm.tag(frame));
@@ -45,7 +45,7 @@ pub(crate) const BUILTINS: Builtins = &[
     })),
     ("", "_kingdom-at(point)", "", Gives(kingdom_at)),
     ("", "_charter(kingdom)", "", Gives(charter)),
-    ("", "_name-at-prompt(value)", "", Gives(name_at_prompt)),
+    ("", "_name-at-prompt(value)", "", Gives(|world, call| Ok(world.name_at_prompt(call.vm, call.arg(0)).into()))),
     ("", "_literal(value)", "", Gives(|world, call| Ok(world.pack(call.vm, call.arg(0)).to_string().into()))),
     ("", "_reset()", "", Steers(World::reset)),
 ];
@@ -86,36 +86,31 @@ fn charter(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     Ok(charter.into())
 }
 
-/// What a typed line would call a class or a named frame.
-fn name_at_prompt(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
-    let (vm, value) = (&*call.vm, call.arg(0));
-    let named = match (value.as_class(), value.as_frame()) {
-        (Some(class), _) => Some((vm.class_name(class), world.kingdoms.of_space(vm.class_space(class)))),
-        (_, Some(frame)) => {
-            vm.frame_name(frame).zip(vm.tag(frame).map(|tag| Some(world.frames[tag].kingdom)))
-        }
-        _ => None,
-    };
-    let Some((name, kingdom)) = named else { return Ok(Value::NIL) };
-    let meant = world.resolve(vm, name).and_then(|global| vm.get(global));
-    if meant.is_some_and(|it| (it.as_class(), it.as_frame()) == (value.as_class(), value.as_frame())) {
-        return Ok(name.into());
-    }
-    let kingdom = &world.kingdoms[kingdom.unwrap_or(0)].name;
-    Ok(match value.as_frame() {
-        Some(_) if !kingdom.chars().all(goal_syntax::is_name_char) => {
-            format!("find({})", Datum::Text(format!("{kingdom}.{name}"))).into()
-        }
-        _ => format!("{kingdom}.{name}").into(),
-    })
-}
-
 fn handles(vm: &Vm, frame: Frame, event: &str) -> bool {
     let layout = vm.frame_layout(frame);
     vm.known_symbol(event).is_some_and(|event| layout.handles(event, false) || layout.handles(event, true))
 }
 
 impl World {
+    /// What a typed line would call a class or a named frame.
+    pub(crate) fn name_at_prompt(&self, vm: &Vm, value: &Value) -> Option<String> {
+        let (name, kingdom) = match (value.as_class(), value.as_frame()) {
+            (Some(class), _) => (vm.class_name(class), self.kingdoms.of_space(vm.class_space(class))),
+            (_, frame) => (vm.frame_name(frame?)?, Some(self.frames[vm.tag(frame?)?].kingdom)),
+        };
+        let meant = self.resolve(vm, name).and_then(|global| vm.get(global));
+        if meant.is_some_and(|it| (it.as_class(), it.as_frame()) == (value.as_class(), value.as_frame())) {
+            return Some(name.into());
+        }
+        let kingdom = &self.kingdoms[kingdom.unwrap_or(0)].name;
+        Some(match value.as_frame() {
+            Some(_) if !kingdom.chars().all(goal_syntax::is_name_char) => {
+                format!("find({})", Datum::Text(format!("{kingdom}.{name}")))
+            }
+            _ => format!("{kingdom}.{name}"),
+        })
+    }
+
     /// What the display learns of a Thing beside its slots, as words: the pointer's events that it handles, and
     /// "own" if this peer is its author.
     pub(crate) fn affordances(&self, vm: &Vm, tag: u32) -> Datum {

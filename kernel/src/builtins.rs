@@ -36,6 +36,7 @@ const TABLES: &[Builtins] = &[
     crate::timers::BUILTINS,
     crate::view::BUILTINS,
     crate::window::BUILTINS,
+    crate::workbench::BUILTINS,
 ];
 
 #[rustfmt::skip]
@@ -55,6 +56,7 @@ const BUILTINS: Builtins = &[
          The easing is a name that `ease` knows or a function of `t`, by default linear. Gives `false` if another write or the frame's end cut it short.",
         Steers(|_, call| Ok(call.hand_over()))),
     ("", "_start-task(body)", "", Gives(start_task)),
+    ("", "_builder()", "", Gives(|world, _| Ok(f64::from(world.run.builder()).into()))),
     ("", "_running-task()", "", Gives(|world, _| Ok(world.tasks.running.map(|it| f64::from(world.tasks.number(it))).into()))),
     ("", "_is-task-alive(number)", "", Gives(|world, call| Ok(world.tasks.numbered(call.number(0)? as u32).is_some().into()))),
 
@@ -132,6 +134,8 @@ const PRELUDE: &[(&str, &str, &str)] = &[
     ("Acting", "phrases.goal", include_str!("../prelude/phrases.goal")),
     ("Acting", "gestures.goal", include_str!("../prelude/gestures.goal")),
     ("Terminal", "terminal.goal", include_str!("../prelude/terminal.goal")),
+    ("Terminal", "workbench.goal", include_str!("../prelude/workbench.goal")),
+    ("Testing", "testing.goal", include_str!("../prelude/testing.goal")),
 ];
 
 /// Gives the prelude's top levels, to be run.
@@ -194,7 +198,7 @@ fn start_task(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
         is_muted: false,
         ..world.run.child()
     };
-    if run.kind == Kind::Prediction {
+    if run.kind == Kind::Prediction || run.is_dry {
         return Ok(Value::NIL);
     }
     // A top level repeats its chance at each start; its tasks need not.
@@ -204,6 +208,7 @@ fn start_task(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     let id = call.vm.start(call.arg(0), &[])?;
     if call.arg(0).as_function().is_some_and(|code| call.vm.code_space(code) == Space::LIBRARY) {
         call.vm.set_origin(id, call.place());
+        run.builder = 0;
     }
     call.vm.charge(50);
     let ticket = world.tasks.add(call.vm, id, run, Role::Plain);

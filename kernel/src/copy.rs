@@ -232,6 +232,9 @@ impl World {
     pub(crate) fn slot_arrived(&mut self, vm: &mut Vm, tag: u32, slot: usize) {
         let frame = self.frames[tag].frame;
         self.redraw(tag, slot);
+        if !self.traces.is_empty() {
+            self.trace_write(vm, frame, slot, None);
+        }
         self.solid_arrived(vm, tag, slot);
         self.index_relations(vm, frame, slot);
         self.touch(tag);

@@ -104,7 +104,9 @@ pub(crate) struct Shared {
     pub(crate) is_sourced: bool,
     pub(crate) is_remade: bool,
     pub(crate) is_restored: bool,
-    /// The frame of a top level's whose `init` made it, and that frame's life.
+    /// The kingdom whose present top level has made or found it, or 0.
+    pub(crate) builder: u8,
+    /// The frame of a top level's whose `init` made it, and that frame's life; or `BY_HAND`.
     pub(crate) maker: Option<Box<(FrameId, u32)>>,
     /// Its top level did not find it in the save.
     pub(crate) is_made_anew: bool,
@@ -204,6 +206,7 @@ impl Shared {
             departures: 0,
             is_sourced: false,
             is_remade: false,
+            builder: 0,
             is_restored: false,
             maker: None,
             is_made_anew: false,

@@ -3,13 +3,14 @@
 mod charter;
 mod founding;
 mod library;
+mod reload;
 mod reset;
 mod travel;
 
 use std::ops::{Index, IndexMut};
 
 use goal_lang::{
-    Ask, Class, Code, Error, FastMap, Global, Host, Load, Loaded, Neighbours, OrderedMap, Space, Value, Vm,
+    Ask, Class, Code, Error, FastMap, Global, Load, Loaded, Neighbours, OrderedMap, Space, Value, Vm,
 };
 use goal_low::{CodeRef, Datum, FrameId, KingdomId, PeerId, UnitId};
 use orbi_proc::Shelf;
@@ -40,7 +41,7 @@ pub(crate) struct Kingdom {
     is_unannounced: bool,
     pub(crate) is_unsaved: bool,
 
-    /// Rises at each start of its author's.
+    /// Rises at each start and reload.
     pub(crate) edition: u64,
     /// The units of that edition that are compiled.
     chain: Vec<UnitId>,
@@ -54,6 +55,10 @@ pub(crate) struct Kingdom {
     /// That top level, if this peer runs it, and when `reset` last did.
     main: Option<Code>,
     last_reset: Option<Time>,
+    /// The keys of the timers that it has set since it began.
+    pub(crate) timers: Vec<u64>,
+    /// A hash of the last source that was offered for it, whether or not that compiled.
+    offered: u64,
 
     /// Bytes received, and sent.
     pub(crate) traffic: [u64; 2],
@@ -135,6 +140,8 @@ impl Kingdoms {
             is_built: false,
             main: None,
             last_reset: None,
+            timers: Vec::new(),
+            offered: 0,
             traffic: [0; 2],
         });
         self.all.len() as u32 - 1
@@ -149,6 +156,10 @@ impl Kingdoms {
     /// Whether its author, here or elsewhere, runs it from files.
     pub(crate) fn is_from_files(&self, at: u32) -> bool {
         self[at].chain.first().and_then(|unit| self.units.get(unit)).is_some_and(|unit| !unit.typed)
+    }
+
+    pub(crate) fn units_of(&self, at: u32) -> impl Iterator<Item = &Unit> {
+        self[at].chain.iter().map(|id| &self.units[id])
     }
 
     pub(crate) fn has_unit(&self, unit: UnitId) -> bool {
@@ -300,24 +311,45 @@ impl World {
         files: Vec<SourceFile>,
         typed: bool,
     ) -> Result<Code, Vec<Error>> {
+        let (unit, loaded) = self.load_own(vm, kingdom, files, typed)?;
+        let main = loaded.main;
+        if loaded.is_lasting || !typed {
+            self.publish_unit(vm, kingdom, unit, loaded)?;
+        }
+        Ok(main)
+    }
+
+    fn load_own(
+        &mut self,
+        vm: &mut Vm,
+        kingdom: u32,
+        files: Vec<SourceFile>,
+        typed: bool,
+    ) -> Result<(Unit, Loaded), Vec<Error>> {
         let sources: Vec<_> = files.iter().map(SourceFile::to_goal).collect();
         let mut surroundings = Surroundings { world: self, typed, links: Vec::new() };
-        let mut loaded =
-            vm.load(Load { typed, ..Load::new(self.kingdoms[kingdom].space, &sources) }, &mut surroundings)?;
-        let (links, main) = (surroundings.links, loaded.main);
+        let load = Load { typed, is_edition: !typed, ..Load::new(self.kingdoms[kingdom].space, &sources) };
+        let (loaded, links) = (vm.load(load, &mut surroundings)?, surroundings.links);
         self.learn_file_names(kingdom, &files, typed);
-        if !loaded.is_lasting && typed {
-            return Ok(main);
-        }
-        let Kingdom { id, ref name, ref chain, .. } = self.kingdoms[kingdom];
-        let (unit, index) =
-            (Unit { author: self.config.peer, kingdom: name.clone(), typed, files, links }, chain.len());
+        let name = self.kingdoms[kingdom].name.clone();
+        Ok((Unit { author: self.config.peer, kingdom: name, typed, files, links }, loaded))
+    }
+
+    fn publish_unit(
+        &mut self,
+        vm: &mut Vm,
+        kingdom: u32,
+        unit: Unit,
+        mut loaded: Loaded,
+    ) -> Result<(), Vec<Error>> {
+        let (id, index, is_edition) =
+            (self.kingdoms[kingdom].id, self.kingdoms[kingdom].chain.len(), !unit.typed);
         let (objects, reshaped) = (std::mem::take(&mut loaded.objects), std::mem::take(&mut loaded.reshaped));
         self.install(vm, kingdom, unit, loaded);
         if self.audience > 0 {
             self.send_all(&self.code_message(kingdom, index as u32));
         }
-        self.reshaped(vm, reshaped);
+        reshaped.into_iter().for_each(|reshaped| self.follow_class(vm, reshaped, is_edition));
         for global in objects {
             if let Some(frame) =
                 vm.get(global).and_then(Value::as_frame).filter(|&frame| vm.tag(frame).is_none())
@@ -327,7 +359,7 @@ impl World {
             }
             self.announce_global(vm, global);
         }
-        Ok(main)
+        Ok(())
     }
 
     fn install(&mut self, vm: &mut Vm, kingdom: u32, unit: Unit, loaded: Loaded) {

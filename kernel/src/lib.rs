@@ -7,6 +7,7 @@ mod acting;
 mod assets;
 mod beat;
 mod builtins;
+mod check;
 mod clock;
 mod components;
 mod convoy;
@@ -48,17 +49,19 @@ mod view;
 mod window;
 mod wire;
 mod words;
+mod workbench;
 mod world;
 
 use std::time::Duration;
 
 pub use assets::{NamedFile, named_files};
+pub use check::{Checker, Entry, Members};
 pub use exec::{Exec, exec};
 use goal_lang::Vm;
 use goal_low::PeerId;
 use orbi_proc::{Core, Input, Post, Records};
 pub use reference::reference;
-pub use source::{Source, SourceFile, check};
+pub use source::{Source, SourceFile};
 pub use wire::messages_in;
 
 use crate::save::Saved;

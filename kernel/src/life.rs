@@ -8,7 +8,8 @@ use crate::frames::{News, Shared, SlotSet, Standing};
 use crate::history::{Epoch, Ledger, Tenure};
 use crate::limits::LIKENESS_LIFE;
 use crate::members::ME;
-use crate::run::Kind;
+use crate::remake::BY_HAND;
+use crate::run::{Kind, Run};
 use crate::send::Deed;
 use crate::world::World;
 
@@ -74,7 +75,10 @@ impl World {
         let last_life = (shared.standing == Standing::Destroyed).then_some(shared.epoch.life);
         (shared.standing, shared.kingdom, shared.owner, shared.place) = (standing, kingdom, ME, None);
         (shared.is_sourced, shared.is_remade, shared.is_restored) = (is_sourced, is_sourced, is_sourced);
-        shared.maker = maker.map(Box::new);
+        let Run { by_hand, subject, in_init, .. } = self.run;
+        shared.maker = maker.or((by_hand && subject.is_none() && !in_init).then_some(BY_HAND)).map(Box::new);
+        shared.builder =
+            if is_sourced || standing == Standing::Private { self.run.builder() as u8 } else { 0 };
         self.makers.extend(maker);
         (shared.taken, shared.written, shared.is_made_anew) =
             (Ledger::default(), SlotSet::default(), is_sourced);
@@ -157,6 +161,7 @@ impl World {
         if was_thing && !shared.is_thing {
             self.scene.hide(shared.id);
         }
+        self.resume_trace(vm, tag);
         self.read_loans(vm, tag);
         self.read_listener(vm, tag);
         self.read_solid(vm, tag);
@@ -253,7 +258,9 @@ impl World {
             return Ok(());
         };
         let shared = &self.frames[tag];
-        if shared.standing == Standing::Private {
+        if self.run.is_dry {
+            self.show_dry(vm, format!("destroy({})", shared.id), tag);
+        } else if shared.standing == Standing::Private {
             self.release(vm, tag, true);
         } else if !self.run.has_voice() {
         } else if self.members.iter().any(|member| member.frame == frame) || self.avatar(vm) == Some(frame) {

@@ -7,7 +7,7 @@ use crate::members::ME;
 use crate::run::Kind;
 use crate::world::World;
 
-const PREFIX: &str = "~=";
+pub(crate) const PREFIX: &str = "~=";
 
 #[derive(Default)]
 pub(crate) struct Relations {
@@ -66,6 +66,9 @@ impl World {
         if call.vm.is_destroyed(target) {
             call.vm.living(target)?;
         }
+        if self.only_shows(call) {
+            return Ok(Value::NIL);
+        }
         let at = call.vm.ensure_slot(subject, slot)?;
         match targets(call, subject, slot).map(|known| known.get(call.arg(2)).is_some()) {
             Some(true) => return Ok(Value::NIL),
@@ -91,6 +94,9 @@ impl World {
         else {
             return Ok(false.into());
         };
+        if self.only_shows(call) {
+            return Ok(true.into());
+        }
         let vm = &mut *call.vm;
         vm.store(self, subject, at, &[], Change::Remove(target.into()))?;
         self.rules.relation_changed(subject, slot, target);

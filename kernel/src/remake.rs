@@ -12,6 +12,9 @@ use crate::world::World;
 /// The written slots of a frame that is being given its source's values again.
 pub(crate) type Kept = Vec<(Symbol, Value)>;
 
+/// Stands for the maker of a frame that a typed line or a gesture has spawned.
+pub(crate) const BY_HAND: (FrameId, u32) = (FrameId(0), 0);
+
 impl World {
     /// What `init` makes is made once, so it does not count.
     pub(crate) fn is_top_level_running(&mut self) -> bool {
@@ -21,26 +24,28 @@ impl World {
             && !self.run.in_init
     }
 
-    /// An unnamed frame is known by its class and its order.
+    /// A spawned frame is known by its class, and by the top-level name that it is given or else its order.
     pub(crate) fn next_source_id(&mut self, vm: &Vm, class: Class) -> FrameId {
         let (home, name) = self.class_name(vm, class);
         let kingdom = &mut self.kingdoms[self.run.kingdom];
-        let count = kingdom.made.entry(class).or_default();
-        *count += 1;
-        FrameId(mix(mix(kingdom.id.0, home.0), mix(hash(name.as_bytes()), *count)))
+        let mark = vm.holder().map(|holder| hash(vm.symbol_name(holder).as_bytes())).unwrap_or_else(|| {
+            let count = kingdom.made.entry(class).or_default();
+            *count += 1;
+            *count
+        });
+        FrameId(mix(mix(kingdom.id.0, home.0), mix(hash(name.as_bytes()), mark)))
     }
 
     /// The frame gets its slots as a new one would, with no `init`. `remake` then puts back what was written.
     pub(crate) fn find_again(&mut self, vm: &Vm, tag: u32) -> Birth {
         let shared = &mut self.frames[tag];
-        (shared.is_sourced, shared.is_remade) = (true, true);
+        (shared.is_sourced, shared.is_remade, shared.builder) = (true, true, self.run.builder);
         self.makers.insert((shared.id, shared.epoch.life));
         if !shared.is_mine() {
             return Birth::Known(shared.frame);
         }
         let slots = vm.frame_layout(shared.frame).slots.iter().zip(vm.slots(shared.frame)).enumerate();
-        let kept =
-            slots.filter(|(at, (slot, _))| !slot.prefixes.local && (slot.added || shared.written.has(*at)));
+        let kept = slots.filter(|(at, (slot, _))| slot.added || shared.written.has(*at));
         self.kept = Some(kept.map(|(_, (slot, value))| (slot.name, value.clone())).collect());
         Birth::Likeness(shared.frame)
     }
@@ -87,6 +92,10 @@ impl World {
             let has_state = !self.frames[tag].acts.entries().is_empty();
             changed += usize::from(self.unmake_if_unsourced(vm, tag) && has_state);
         }
+        self.tell_of_unmade(changed);
+    }
+
+    pub(crate) fn tell_of_unmade(&mut self, changed: usize) {
         if changed > 0 {
             self.out.notice(format!(
                 "the source no longer makes {changed} of the frames that people had changed, so they are gone"
@@ -97,7 +106,7 @@ impl World {
     /// What an `init` made goes when its frame does, or is made anew. Gives whether this one has.
     pub(crate) fn unmake_if_unsourced(&mut self, vm: &mut Vm, tag: u32) -> bool {
         let shared = &self.frames[tag];
-        let is_past = |maker: &(FrameId, u32)| !self.makers.contains(maker);
+        let is_past = |maker: &(FrameId, u32)| *maker != BY_HAND && !self.makers.contains(maker);
         let is_unsourced =
             shared.is_sourced && !shared.is_remade || shared.maker.as_deref().is_some_and(is_past);
         // A later kingdom's top level may make frames by an earlier one's functions.

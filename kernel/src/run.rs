@@ -72,12 +72,22 @@ pub(crate) struct Run {
     pub(crate) is_walk: bool,
     /// It has run before, and so has no effects.
     pub(crate) is_replay: bool,
+    /// It only shows the user what it would send and write.
+    pub(crate) is_dry: bool,
+    /// The kingdom whose top level led here, or 0. This peer's own come first, so a byte holds its position.
+    pub(crate) builder: u8,
 }
 
 impl Run {
     /// Whether its sends leave this peer.
     pub(crate) fn has_voice(&self) -> bool {
         matches!(self.kind, Kind::Authority | Kind::Private)
+    }
+
+    /// The kingdom whose next reload ends what this run starts, or 0. An `init` does not run again, so it has none.
+    #[inline]
+    pub(crate) fn builder(&self) -> u32 {
+        if self.in_init { 0 } else { self.builder.into() }
     }
 
     /// The seed or identity of the next thing that it starts or makes.
@@ -99,6 +109,7 @@ impl Run {
             is_beat: false,
             is_foreseen: false,
             is_request: false,
+            builder: self.builder() as u8,
             ..*self
         }
     }
@@ -234,6 +245,9 @@ impl Host for World {
             return Ok(Birth::Known(frame));
         }
         let layout = vm.layout(class).clone();
+        if self.run.is_dry {
+            self.show_dry_birth(vm, class, given);
+        }
         if self.run.kind != Kind::Private {
             for (slot, value) in
                 given.iter().map(|(at, value)| (&layout.slots[*at], value)).filter(|it| !it.0.prefixes.local)
@@ -265,6 +279,7 @@ impl Host for World {
             let shared = &mut self.frames[tag];
             (shared.standing, shared.plain) = (Standing::Private, Some(self.run.kind));
             shared.kingdom = self.kingdoms.of_space(space).unwrap_or(self.run.kingdom);
+            shared.builder = if vm.initialised().is_some() { 0 } else { self.run.builder };
             self.make_own(vm, tag);
         }
         Ok(())
@@ -273,7 +288,10 @@ impl Host for World {
     fn permit(&mut self, vm: &mut Vm, write: &Write<'_>) -> Result<Permit> {
         let Some(tag) = vm.tag(write.frame) else { return Ok(Permit::Apply) };
         let shared = &self.frames[tag];
-        if shared.standing == Standing::Private
+        if self.run.is_dry {
+            self.show_dry_write(vm, tag, write);
+            return Ok(Permit::Drop);
+        } else if shared.standing == Standing::Private
             || vm.frame_layout(write.frame).slots[write.slot].prefixes.local
         {
             let is_borrowed = self.run.is_replay && shared.standing == Standing::Private;
@@ -319,6 +337,9 @@ impl Host for World {
     fn written(&mut self, vm: &mut Vm, frame: Frame, slot: usize, permit: Permit) {
         let Some(tag) = vm.tag(frame) else { return };
         self.redraw(tag, slot);
+        if !self.traces.is_empty() {
+            self.trace_write(vm, frame, slot, Some(permit));
+        }
         if permit == Permit::Vary {
             return;
         }
@@ -347,8 +368,16 @@ impl Host for World {
         }
     }
 
+    fn sent(&mut self, vm: &mut Vm, frame: Frame, name: Symbol, args: &[Value]) {
+        self.trace_send(vm, self.run, "", frame, name, args);
+    }
+
     fn defined(&mut self, vm: &mut Vm, global: Global) {
         self.announce_global(vm, global);
+    }
+
+    fn may_extend(&mut self, call: &Call<'_>) -> bool {
+        !self.only_shows(call)
     }
 
     fn reshaped(&mut self, vm: &mut Vm, frames: Vec<Reshaped>) {
@@ -357,6 +386,7 @@ impl Host for World {
 
     fn roots(&self, visit: &mut dyn FnMut(&Value)) {
         self.rules.roots(visit);
+        self.traces.frames().for_each(|frame| visit(&frame.into()));
         self.relations.plain_frames().for_each(|frame| visit(&frame.into()));
         self.frames.overlays().for_each(|overlay| overlay.values().for_each(&mut *visit));
         self.errands.values().chain(self.saving.values()).for_each(&mut *visit);

@@ -4,7 +4,7 @@
 use std::num::NonZeroU32;
 
 use goal_lang::{Call, Change, Error, Flow, Frame, OrderedSet, Result, Symbol, TaskId, Value, Vm};
-use goal_low::PeerId;
+use goal_low::{PeerId, Reach};
 use orbi_proc::Priority;
 
 use crate::clock::Time;
@@ -98,6 +98,9 @@ impl World {
     pub(crate) fn broadcast(&mut self, call: &mut Call<'_>) -> Result<Flow> {
         let (frame, method, args) = self.message(call)?;
         let vm = &mut *call.vm;
+        if self.run.is_dry {
+            return Ok(self.show_dry_send(vm, Reach::Broadcast, frame, method, &args));
+        }
         let nested = self.nested_run()?;
         let Some(tag) = vm.tag(frame).filter(|&tag| self.frames[tag].standing != Standing::Private) else {
             // Nobody else has this frame, so there is only the run here.
@@ -120,15 +123,19 @@ impl World {
         let started = is_here.then(|| self.start_input(vm, frame, method, &args)).transpose()?;
         let pending = self.issue(vm, tag, Deed::Send(method, args), self.run.input.map(|_| nested.seed));
         let Some(id) = started else { return Ok(Flow::Return(Value::NIL)) };
-        let (depth, recurs, is_walk) = (nested.depth, nested.recurs, nested.is_walk);
-        let run = Run { depth, recurs, is_walk, ..self.input_run(tag, &pending) };
+        let Run { depth, recurs, is_walk, builder, .. } = nested;
+        let run = Run { depth, recurs, is_walk, builder, ..self.input_run(tag, &pending) };
         Ok(if self.admit(vm, tag, pending) { self.run_first(call, id, run) } else { self.abandon(vm, id) })
     }
 
     /// `@ frame <- method(args)`. Of an event's handlers, the private ones take it if there are any.
     pub(crate) fn send_local(&mut self, call: &mut Call<'_>) -> Result<Flow> {
         let (frame, method, args) = self.message(call)?;
+        if self.run.is_dry {
+            return Ok(self.show_dry_send(call.vm, Reach::Local, frame, method, &args));
+        }
         let run = Run { kind: Kind::Private, ..self.nested_run()? };
+        self.trace_send(call.vm, run, "@ ", frame, method, args.as_list().unwrap_or_default());
         let id = start_private(call.vm, frame, method, &args)?;
         Ok(if self.run.is_replay { self.abandon(call.vm, id) } else { self.run_first(call, id, run) })
     }
@@ -248,6 +255,19 @@ impl World {
 
     /// The owner notes that it has taken an input; a copy keeps it until then. False if it is not to run.
     pub(crate) fn admit(&mut self, vm: &Vm, tag: u32, input: Pending) -> bool {
+        if let Deed::Send(method, args) = &input.deed
+            && !self.traces.is_empty()
+        {
+            let run = Run { sender: input.sender, ..Run::default() };
+            self.trace_send(
+                vm,
+                run,
+                ". ",
+                self.frames[tag].frame,
+                *method,
+                args.as_list().unwrap_or_default(),
+            );
+        }
         // The send that led to this one may have been run twice, by two owners.
         let is_new = input.cause.is_none_or(|cause| self.frames[tag].causes.get(cause) == 0);
         if !self.frames[tag].is_mine() {

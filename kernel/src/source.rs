@@ -8,9 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Config;
 use crate::limits::{MAX_KINGDOM_FILES, MAX_KINGDOM_SOURCE};
-use crate::save::Saved;
-use crate::world::World;
 
+#[derive(Clone)]
 pub struct Source {
     pub name: String,
     /// The main file first.
@@ -25,46 +24,44 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    pub(crate) fn to_goal(&self) -> Rc<goal_lang::Source> {
+    pub fn to_goal(&self) -> Rc<goal_lang::Source> {
         goal_lang::Source::new(&self.path, &self.text)
     }
 }
 
 impl Source {
     /// Reads the file `main` and all that it imports. `read` takes a path from the kingdom's folder, and
-    /// its error names the file and the cause. The error given is ready to print.
+    /// its error names the file and the cause. Gives what could be read, and why the rest could not.
     pub fn gather(
         name: &str,
         main: &str,
         mut read: impl FnMut(&str) -> Result<Vec<u8>, String>,
-        color: bool,
-    ) -> Result<Self, String> {
+    ) -> (Self, Vec<Error>) {
         let mut wanted = vec![(main.to_owned(), None)];
-        let mut files: Vec<SourceFile> = Vec::new();
+        let (mut files, mut errors) = (Vec::<SourceFile>::new(), Vec::new());
         let mut size = 0;
         while let Some((path, place)) = wanted.pop() {
             if files.iter().any(|file| file.path == path) {
                 continue;
             }
-            let fail = |message: String| {
-                place.clone().into_iter().fold(Error::new(message), Error::at).render(color)
+            let mut fail =
+                |message| errors.push(place.clone().into_iter().fold(Error::new(message), Error::at));
+            let decode = |bytes: Vec<u8>| {
+                goal_syntax::decode(&bytes).map_err(|why| format!("cannot read {path}: {why}"))
             };
-            let bytes = read(&path).map_err(fail)?;
-            let text =
-                goal_syntax::decode(&bytes).map_err(|cause| fail(format!("cannot read {path}: {cause}")))?;
+            let Ok(text) = read(&path).and_then(decode).map_err(&mut fail) else { continue };
             size += text.len();
             if size > MAX_KINGDOM_SOURCE || files.len() == MAX_KINGDOM_FILES {
                 let most = MAX_KINGDOM_SOURCE >> 20;
-                return Err(fail(format!(
-                    "a kingdom may have {MAX_KINGDOM_FILES} files and {most} MiB of source"
-                )));
+                fail(format!("a kingdom may have {MAX_KINGDOM_FILES} files and {most} MiB of source"));
+                break;
             }
             let file = SourceFile { path, text };
-            let imports = goal_lang::imports(&file.to_goal()).map_err(|error| error.render(color))?;
-            wanted.extend(imports.into_iter().rev().map(|(path, place)| (path, Some(place))));
+            let imports = goal_lang::imports(&file.to_goal()).map_err(|error| errors.push(error));
+            wanted.extend(imports.into_iter().flatten().rev().map(|(path, place)| (path, Some(place))));
             files.push(file);
         }
-        Ok(Self { name: name.into(), files })
+        (Self { name: name.into(), files }, errors)
     }
 }
 
@@ -87,10 +84,4 @@ impl Config {
             started: 0,
         }
     }
-}
-
-/// Compiles a kingdom and runs nothing. The errors are ready to print.
-pub fn check(source: &Source, color: bool) -> Result<(), Vec<String>> {
-    let (mut vm, mut world) = World::boot(Config::alone(color));
-    world.found(&mut vm, std::slice::from_ref(source), Saved::default())
 }

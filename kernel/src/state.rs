@@ -249,6 +249,9 @@ impl World {
             if let Some(at) = now.filter(|&at| is_state && fits(vm, frame, at, &value)) {
                 vm.poke(frame, at, value);
                 self.frames[tag].written.add(at);
+            } else if let Some(at) = now.filter(|_| slot.prefixes.local && was_written.has(was)) {
+                let is_local = vm.frame_layout(frame).slots[at].prefixes.local;
+                self.frames[tag].written.add_if(at, is_local);
             } else if is_state && (is_edition || now.is_some()) && self.frames[tag].standing == Standing::Held
             {
                 let _ = aside.insert(&vm.symbol_name(slot.name).into(), value);

@@ -165,6 +165,7 @@ impl World {
         };
         let run = Run { sender: self.member_of(sender).unwrap_or(from), ..self.run_for(tag, Kind::Private) };
         let (frame, method) = (self.frames[tag].frame, vm.symbol(method));
+        self.trace_send(vm, run, "@ ", frame, method, args.as_list().unwrap_or_default());
         self.run_now(vm, run, |vm| start_private(vm, frame, method, &args).map(Some));
         Ok(())
     }

@@ -130,6 +130,7 @@ impl World {
             let line = &self.prompt[desk];
             if line.state == State::Ending
                 && !line.awaits_report
+                && !self.is_filing()
                 && !(line.has_flooded && self.is_congested())
             {
                 self.prompt[desk].state = State::Open;
@@ -307,7 +308,7 @@ impl World {
     }
 
     /// The value of the `name.slot.slot` that `text` ends with.
-    fn peek(&self, vm: &Vm, text: &str) -> Option<Value> {
+    pub(crate) fn peek(&self, vm: &Vm, text: &str) -> Option<Value> {
         let start = text.trim_end_matches(|c| c == '.' || goal_syntax::is_name_char(c)).len();
         let mut names = text[start..].trim_start_matches(['.', '-']).split('.');
         let mut value = match names.next()? {

@@ -11,6 +11,9 @@ use crate::world::World;
 
 const SLOT: &str = "~after";
 
+/// How many of a top level's timers replace older ones.
+const REPLACED: usize = 4096;
+
 #[rustfmt::skip]
 pub(crate) const BUILTINS: Builtins = &[
     ("", "_set-timer(frame, delay, method, args)", "", Gives(set)),
@@ -29,13 +32,16 @@ fn set(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     let Some(tag) = own(world, call) else { return Ok(Value::NIL) };
     let (frame, key) = (call.frame(0)?, Value::from((world.token() >> 11) as f64));
     let timer = [(world.age(tag) + call.number(1)?).into(), call.arg(2).clone(), call.arg(3).clone()];
-    let method = call.symbol(2)?;
+    let (method, call_method) = (call.symbol(2)?, call.arg(2));
     let vm = &mut *call.vm;
     world.measure(vm, &timer[2]).map_err(|why| why.in_send(vm, method))?;
     let name = vm.symbol(SLOT);
     let slot = vm.ensure_slot(frame, name)?;
     if vm.slots(frame)[slot].as_map().is_none() {
         vm.store(world, frame, slot, &[], Change::Set(Map::default().into()))?;
+    }
+    if let Some(old) = world.timer_to_replace(vm, tag, &key, call_method.as_text()) {
+        vm.store(world, frame, slot, &[], Change::Remove(old))?;
     }
     vm.store(world, frame, slot, &[], Change::Insert(key.clone(), timer.into_iter().collect()))?;
     Ok(key)
@@ -60,6 +66,21 @@ impl World {
         let frame = self.frames[tag].frame;
         let slot = vm.frame_layout(frame).slot(vm.known_symbol(SLOT)?)?;
         Some((slot, vm.slots(frame)[slot].as_map().filter(|timers| !timers.is_empty())?))
+    }
+
+    /// A top level that starts a chain of timers must not start one more each time that it runs. So each of its
+    /// timers takes the place of one for the same method from before.
+    fn timer_to_replace(&mut self, vm: &Vm, tag: u32, key: &Value, method: Option<&str>) -> Option<Value> {
+        let (builder, bits) = (self.run.builder(), |key: &Value| key.as_number().map(f64::to_bits));
+        let own = &mut self.kingdoms[builder].timers;
+        if builder == 0 || self.run.has_waited || own.len() == REPLACED {
+            return None;
+        }
+        own.extend(bits(key));
+        let is_old = |key: &Value| bits(key).is_some_and(|it| !self.kingdoms[builder].timers.contains(&it));
+        let is_alike = |timer: &Value| timer.as_list().and_then(|it| it.get(1)?.as_text()) == method;
+        let mut timers = self.timers(vm, tag)?.1.iter();
+        timers.find(|(key, timer)| is_alike(timer) && is_old(key)).map(|(key, _)| key.clone())
     }
 
     pub(crate) fn has_timers(&self, vm: &Vm, tag: u32) -> bool {

@@ -31,6 +31,7 @@ use crate::solids::Solids;
 use crate::terminal::Prompt;
 use crate::view::{Grid, Sites, Wishes};
 use crate::window::Window;
+use crate::workbench::{Profile, Traces};
 
 pub(crate) struct World {
     pub(crate) config: Config,
@@ -84,6 +85,8 @@ pub(crate) struct World {
     pub(crate) scene: Scene,
     pub(crate) prompt: Prompt,
     pub(crate) window: Window,
+    pub(crate) traces: Traces,
+    pub(crate) profile: Option<Box<Profile>>,
     pub(crate) any_failed: bool,
     pub(crate) quitting: bool,
 }
@@ -171,6 +174,8 @@ impl World {
             scene: Scene::default(),
             prompt: Prompt::default(),
             window: Window::default(),
+            traces: Traces::default(),
+            profile: None,
             any_failed: false,
             quitting: false,
             config,

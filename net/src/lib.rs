@@ -17,7 +17,7 @@ mod send;
 mod wire;
 mod world;
 
-pub use driver::{BindError, Driver, Scope};
+pub use driver::{BindError, Driver, Hindrance, Scope};
 pub use limits::{MAX_GROUPS, MAX_MEMBERS, MAX_MESSAGE, MAX_PACKET, MAX_UNRELIABLE};
 pub use protocol::{Config, Destination, Protocol, Transmit};
 pub use world::{group_of, port_of};

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 use std::sync::Arc;
 
-use orbi_proc::{AssetEvent, Assets, Hash, Measure, Reading};
+use orbi_proc::{AssetEvent, Assets, Hash, Measure, Offer, Reading};
 
 #[derive(Default)]
 pub struct Files {
@@ -16,6 +16,8 @@ pub struct Files {
     /// Every path that the kernel has asked for, and the hashes that it last said to keep.
     pub asked: Vec<String>,
     pub kept: Vec<Hash>,
+    /// The kingdom's name and its one file, as last saved.
+    pub(crate) source: Option<(String, String)>,
     events: VecDeque<AssetEvent>,
 }
 
@@ -23,6 +25,10 @@ fn hash_of(bytes: &[u8]) -> Hash {
     let mut hasher = DefaultHasher::new();
     hasher.write(bytes);
     std::array::from_fn(|at| hasher.finish().to_le_bytes()[at % 8])
+}
+
+pub(crate) fn offer(kingdom: &str, text: &str) -> Offer {
+    Offer { kingdom: kingdom.into(), files: Ok(vec![("main.goal".into(), text.into())]) }
 }
 
 impl Assets for Files {
@@ -45,6 +51,16 @@ impl Assets for Files {
 
     fn import(&mut self, path: &Path) {
         self.gather("", &path.to_string_lossy());
+    }
+
+    fn reread(&mut self) {
+        let offers = self.source.iter().map(|(kingdom, text)| offer(kingdom, text));
+        self.events.push_back(AssetEvent::Sources(offers.collect()));
+    }
+
+    fn export(&mut self, path: &Path, text: &str) {
+        self.folder.insert(path.to_string_lossy().into(), text.into());
+        self.events.push_back(AssetEvent::Written(Ok(())));
     }
 
     fn find(&mut self, hash: Hash) {

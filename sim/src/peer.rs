@@ -7,11 +7,13 @@ use std::time::Duration;
 use goal_low::{Instruction, PeerId};
 use orbi_kernel::{Kernel, Source, SourceFile, StartError};
 use orbi_net::{Destination, Protocol, Transmit};
-use orbi_proc::{Assets, Audience, Closure, Core, Input, Module, Net, NetEvent, Post, Records, Route};
+use orbi_proc::{
+    AssetEvent, Assets, Audience, Closure, Core, Input, Module, Net, NetEvent, Post, Records, Route,
+};
 
 use crate::clock::Clock;
 use crate::disk::Disk;
-use crate::files::Files;
+use crate::files::{Files, offer};
 use crate::record::Record;
 use crate::trace::Trace;
 use crate::wire::{Packet, address_of};
@@ -38,6 +40,8 @@ const SOCKET_BUFFER: usize = 3_500;
 pub struct Launch<'a> {
     /// A kingdom of one file, with the peer's name. A visitor has none.
     pub source: Option<&'a str>,
+    /// In place of that, any kingdom.
+    pub kingdom: Option<&'a Source>,
     pub at: Option<[f64; 2]>,
     pub fresh: bool,
     pub safe: bool,
@@ -60,6 +64,8 @@ pub struct Peer {
     pub record: Record,
     pub traffic: Traffic,
     pub files: Files,
+    /// In place of `files`, real ones.
+    pub depot: Option<Box<dyn Assets>>,
     pub(crate) name: String,
     clock: Clock,
     is_running: bool,
@@ -158,7 +164,11 @@ impl Peer {
             name: name.into(),
             files: vec![SourceFile { path: "main.goal".into(), text: text.into() }],
         });
-        let kernel = match Kernel::new(config, kingdom.into_iter().collect(), saved.clone()) {
+        let kernel = match Kernel::new(
+            config,
+            kingdom.or(launch.kingdom.cloned()).into_iter().collect(),
+            saved.clone(),
+        ) {
             Ok(kernel) => kernel,
             Err(StartError::Code(errors)) => panic!("{}", errors.join("\n")),
             Err(StartError::Save(fault)) => return Err(fault),
@@ -173,6 +183,7 @@ impl Peer {
             record,
             traffic: Traffic::default(),
             files: Files::default(),
+            depot: None,
             name: name.into(),
             clock: Clock::new(now, drift),
             is_running: true,
@@ -200,6 +211,16 @@ impl Peer {
     pub fn gesture(&mut self, instruction: Instruction) {
         self.record.trace.note("gesture", format_args!("{instruction:x?}"));
         self.inputs.push_back(Input::Instruction(instruction));
+    }
+
+    /// The author saves its kingdom's file.
+    pub fn save_source(&mut self, text: &str) {
+        self.files.source = Some((self.name.clone(), text.into()));
+        self.inputs.push_back(Input::Assets(AssetEvent::Saved(offer(&self.name, text))));
+    }
+
+    pub fn give(&mut self, input: Input) {
+        self.inputs.push_back(input);
     }
 
     pub fn drop_file(&mut self, path: &str, at: [f64; 3]) {
@@ -353,9 +374,10 @@ impl Peer {
                 Post::Net(closure) => self.posts.push_back(closure),
                 Post::Store(closure) => self.disk.post(now, closure),
                 Post::Assets(closure) => {
-                    closure(&mut self.files);
+                    let assets = self.depot.as_deref_mut().unwrap_or(&mut self.files);
+                    closure(assets);
                     self.inputs.push_back(Input::Ack(Module::Assets, 1));
-                    self.inputs.extend(std::iter::from_fn(|| self.files.poll_event()).map(Input::Assets));
+                    self.inputs.extend(std::iter::from_fn(|| assets.poll_event()).map(Input::Assets));
                 }
                 Post::Term(closure) => {
                     closure(&mut self.record);

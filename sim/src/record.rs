@@ -22,8 +22,9 @@ pub struct Record {
     pub vanished: Vec<String>,
     /// What the display has been told of assets, with their keys.
     pub assets: Vec<(String, Asset)>,
-    /// The display's cues, of which a lean simulation keeps none, and the avatar that it sees through.
+    /// The display's cues, of which a lean simulation keeps none unless it `keeps_cues`, and the avatar that it sees through.
     pub cues: Vec<(String, Vec<Datum>)>,
+    pub keeps_cues: bool,
     pub avatar: Option<FrameId>,
     pub(crate) value: Option<String>,
     pub(crate) is_ready: bool,
@@ -44,7 +45,7 @@ fn name_in(drawing: &Drawing) -> &str {
 
 impl Record {
     pub(crate) fn new(trace: Trace, keeps_history: bool) -> Self {
-        Self { trace, keeps_history, ..Self::default() }
+        Self { trace, keeps_history, keeps_cues: keeps_history, ..Self::default() }
     }
 
     /// Whether an error or a notice holds `words`.
@@ -130,7 +131,7 @@ impl Display for Record {
     }
 
     fn cue(&mut self, name: &str, args: &[Datum]) {
-        self.cues.extend(self.keeps_history.then(|| (name.into(), args.into())));
+        self.cues.extend(self.keeps_cues.then(|| (name.into(), args.into())));
     }
 
     fn asset(&mut self, key: &str, news: Asset) {

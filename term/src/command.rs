@@ -1,7 +1,10 @@
 //! The `:commands`. Those that concern the world are lines of Goal in disguise.
 
-const NAMES: [&str; 10] =
-    [":answer", ":help", ":inspect", ":kill", ":net", ":panels", ":peers", ":quit", ":tasks", ":worlds"];
+#[rustfmt::skip]
+const NAMES: [&str; 19] = [
+    ":answer", ":as", ":bytecode", ":export", ":help", ":inspect", ":kill", ":low", ":net", ":panels", ":peers",
+    ":profile", ":quit", ":reload", ":source", ":tasks", ":trace", ":untrace", ":worlds",
+];
 
 const GUIDE: &str = "\
 A line is Goal. An expression's value is shown, and names last from line to line.
@@ -11,16 +14,26 @@ A line is Goal. An expression's value is shown, and names last from line to line
   @ anvil <- set-position([5, 0, 0])      send one that only you see; revert(anvil) undoes it
   object crate : Solid { pos = [0, 0, 3] }    make something
 
-  :help NAME    describe a function, class or frame
-  :inspect X    show a frame's slots
-  :peers        list who is here
-  :worlds       list the other worlds in reach
-  :panels       show the panels and prompts that scripts have put up
-  :answer TEXT  answer the oldest prompt; with no text, dismiss it
-  :tasks        list the running tasks
-  :kill N       end task N; `:kill all` ends every one
-  :net          show the network
-  :quit         leave (at the terminal, also Ctrl-D)
+  :help NAME      describe a function, class or frame
+  :inspect X      show a frame's owner, mode, slots and variations
+  :peers          list who is here
+  :worlds         list the other worlds in reach
+  :panels         show the panels and prompts that scripts have put up
+  :answer TEXT    answer the oldest prompt; with no text, dismiss it
+  :tasks          list the running tasks
+  :kill N         end task N; `:kill all` ends every one
+  :net            show the network
+  :quit           leave (at the terminal, also Ctrl-D)
+
+  :reload         read your kingdom's files again, as saving one does
+  :trace X        print the writes and messages of a frame, or of X.slot
+  :untrace X      end that trace; with no X, all
+  :profile N      count the fuel of N seconds, by kingdom and task
+  :low LINE       show what a line would send, in low Goal
+  :bytecode LINE  show what a line, function or class compiles to
+  :source X       show a frame as source; with no X, all that you built
+  :export FILE    write all that you built by hand to a new file
+  :as NAME LINE   type a line at a guest of `--peers`
 
 Tab completes, Up recalls, and Ctrl-C stops the running line.";
 
@@ -30,6 +43,8 @@ pub enum Action {
     /// A command's Goal, whose value is of no interest.
     Ask(String),
     Say(String),
+    /// A guest's name, and a line for it.
+    Relay(String, String),
     Quit,
 }
 
@@ -80,7 +95,8 @@ pub fn interpret(text: String) -> Action {
         (":panels", "") => Action::Ask("prelude.show-panels()".into()),
         (":answer", "") => Action::Ask("prelude.answer(nil)".into()),
         (":answer", reply) => Action::Ask(format!("prelude.answer({})", quoted(reply))),
-        (":quit" | ":peers" | ":tasks" | ":net" | ":worlds" | ":panels", _) => {
+        (":reload", "") => Action::Ask("prelude.reload()".into()),
+        (":quit" | ":peers" | ":tasks" | ":net" | ":worlds" | ":panels" | ":reload", _) => {
             Action::Say(format!("{name} takes nothing after it"))
         }
         (":kill", "all") => Action::Ask("prelude.kill-all()".into()),
@@ -91,7 +107,45 @@ pub fn interpret(text: String) -> Action {
             Err(_) => Action::Say(":kill takes a task's number, as :tasks lists it, or `all`".into()),
         },
         (":inspect", "") => Action::Say(":inspect takes what to inspect, as in `:inspect anvil`".into()),
-        (":inspect", subject) => Action::Ask(format!("prelude.inspect({subject})")),
+        (":inspect", subject) if !goal_syntax::parse(subject).1.is_empty() => Action::Run(subject.into()),
+        (":inspect", subject) => Action::Ask(format!("prelude.inspect({})", without_comment(subject))),
+        (":trace", "") => Action::Say(":trace takes a frame or its slot, as in `:trace anvil.pos`".into()),
+        (":trace" | ":untrace", subject) => {
+            let subject =
+                if subject.split('.').all(goal_syntax::is_name) { quoted(subject) } else { subject.into() };
+            Action::Ask(format!("prelude.{}({subject})", &name[1..]))
+        }
+        (":profile", "") => Action::Ask("prelude.show-profile(1)".into()),
+        (":profile", seconds) => {
+            Action::Ask(format!("prelude.show-profile({})", seconds.trim_end_matches('s')))
+        }
+        (":low" | ":bytecode", "") => {
+            Action::Say(format!("{name} takes a line, as in `{name} . anvil <- set-scale(2)`"))
+        }
+        (":low", line) if !goal_syntax::parse(line).1.is_empty() => Action::Run(line.into()),
+        (":low", line) if declares(line) => Action::Say(
+            "a declaration has no low form: it travels as its text, and each peer compiles it".into(),
+        ),
+        (":low", line) => Action::Ask(format!("prelude.show-low(fn() {{\n{line}\n}})")),
+        (":bytecode", line) => Action::Ask(format!("prelude.print(prelude.bytecode-of({}))", quoted(line))),
+        (":source", subject) => Action::Ask(format!("prelude.print(prelude.source-of({subject}))")),
+        (":export", "") => {
+            Action::Say(":export takes the name of a new file, as in `:export garden.goal`".into())
+        }
+        (":export", file) => {
+            let (file, home) = (file.trim_matches('"'), std::env::home_dir());
+            let expanded = file.strip_prefix("~/").zip(home).map(|(rest, home)| home.join(rest));
+            Action::Ask(format!(
+                "prelude.export({})",
+                quoted(&expanded.unwrap_or(file.into()).to_string_lossy())
+            ))
+        }
+        (":as", rest) => match rest.split_once(char::is_whitespace) {
+            Some((guest, line)) => Action::Relay(guest.into(), line.trim().into()),
+            None => {
+                Action::Say(":as takes a guest's name and a line, as in `:as guest-1 print(me.name)`".into())
+            }
+        },
         (":help", topic) if topic.is_empty() || is_command(topic) => Action::Say(GUIDE.into()),
         (":help", topic) => Action::Ask(format!("prelude.help({})", quoted(topic))),
         _ => Action::Say(match nearest(name) {
@@ -99,6 +153,19 @@ pub fn interpret(text: String) -> Action {
             None => format!("there is no command {name}; :help lists them"),
         }),
     }
+}
+
+fn without_comment(line: &str) -> &str {
+    goal_syntax::parse(line).0.comments.first().map_or(line, |comment| &line[..comment.start as usize])
+}
+
+fn declares(line: &str) -> bool {
+    use goal_syntax::ast::StmtKind::{Aspect, Class, Fn, Object};
+    goal_syntax::parse(line)
+        .0
+        .body
+        .iter()
+        .any(|it| matches!(it.kind, Class(_) | Object(_) | Aspect { .. } | Fn { .. }))
 }
 
 fn quoted(text: &str) -> String {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use orbi_proc::{Input, Mailbox, Outlet, Term};
 
 use crate::editor::{Completions, Editor};
-use crate::link::Link;
+use crate::link::{Link, Relay};
 use crate::screen::Screen;
 use crate::streams::{Stream, printable};
 use crate::{plain, tty};
@@ -29,8 +29,13 @@ pub struct Console {
 }
 
 impl Console {
-    /// Nothing is read before the kernel is ready.
-    pub fn start(mailbox: Mailbox<dyn Term>, history: PathBuf) -> io::Result<Self> {
+    /// Nothing is read before the kernel is ready. A guest is typed at through a pipe, and ends when that does.
+    pub fn start(
+        mailbox: Mailbox<dyn Term>,
+        history: PathBuf,
+        relay: Relay,
+        is_guest: bool,
+    ) -> io::Result<Self> {
         let screen = Arc::new(Screen::new());
         let remote = Remote {
             outlet: mailbox.outlet(),
@@ -44,7 +49,7 @@ impl Console {
 
         let Remote { outlet, screen, interruptible, .. } = remote.clone();
         let interactive = io::stdin().is_terminal();
-        let link = Link { outlet, screen, interruptible, ready: readiness, interactive };
+        let link = Link { outlet, screen, interruptible, ready: readiness, interactive, relay, is_guest };
         thread::Builder::new().name("term-input".into()).spawn(move || read(&link, answers, &history))?;
 
         let mut writer = Writer { remote: remote.clone(), ready, answer, outcome: Ok(()) };
@@ -97,6 +102,11 @@ impl Remote {
         self.outlet.send(Input::Quit);
     }
 
+    /// Writes a line of another process's, clear of the prompt. It waits while the terminal does.
+    pub fn echo(&self, line: &str, is_output: bool) {
+        let _ = self.screen.write_line(if is_output { Stream::Out } else { Stream::Err }, &printable(line));
+    }
+
     /// For a process that is about to end, whatever its threads are blocked in.
     pub fn restore_terminal(&self) {
         self.screen.reclaim();
@@ -115,6 +125,9 @@ fn read(link: &Link, answers: Receiver<Completions>, history: &Path) {
     }
     if let Err(error) = plain::run(link) {
         link.say(&format!("error: cannot read standard input: {error}"));
+    }
+    if link.is_guest {
+        link.quit();
     }
 }
 

@@ -15,4 +15,5 @@ mod streams;
 mod tty;
 
 pub use console::{Console, Remote};
+pub use link::Relay;
 pub use streams::{Streams, printable, wants_color};

@@ -11,6 +11,9 @@ use crate::command::{self, Action};
 use crate::screen::Screen;
 use crate::streams::{Stream, printable};
 
+/// Gives a line to the guest of that name, or says why not.
+pub type Relay = Box<dyn Fn(&str, &str) -> Result<(), String> + Send>;
+
 pub(crate) struct Link {
     pub(crate) outlet: Outlet,
     pub(crate) screen: Arc<Screen>,
@@ -19,16 +22,22 @@ pub(crate) struct Link {
     /// True while a line that a person typed is running.
     pub(crate) interruptible: Arc<AtomicBool>,
     pub(crate) interactive: bool,
+    pub(crate) relay: Relay,
+    pub(crate) is_guest: bool,
 }
 
 impl Link {
     /// Carries out a statement or a command, and waits for its end. Breaks when the peer is ending.
     pub(crate) fn enter(&self, text: String) -> ControlFlow<()> {
         match command::interpret(text) {
-            Action::Run(text) => self.run(text, self.interactive),
+            Action::Run(text) => self.run(text, self.interactive || self.is_guest),
             Action::Ask(text) => self.run(text, false),
             Action::Say(text) => {
                 self.say(&text);
+                ControlFlow::Continue(())
+            }
+            Action::Relay(guest, line) => {
+                (self.relay)(&guest, &line).unwrap_or_else(|why| self.say(&why));
                 ControlFlow::Continue(())
             }
             Action::Quit => {

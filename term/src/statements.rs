@@ -43,10 +43,15 @@ impl<R: BufRead> Lines<R> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         Ok(Some(match str::from_utf8(bytes) {
             Ok(text) => Line { text: text.into(), fault: None },
-            Err(_) => {
+            Err(error) => {
+                let (valid, rest) = bytes.split_at(error.valid_up_to());
+                let column = String::from_utf8_lossy(valid).chars().count() + 1;
                 // A letter in each bad byte's place keeps names, strings and brackets as they were meant.
                 let text = String::from_utf8_lossy(bytes).replace(char::REPLACEMENT_CHARACTER, "x");
-                Line { text, fault: fault("is not UTF-8".into()) }
+                Line {
+                    text,
+                    fault: fault(format!("is not UTF-8 (the byte 0x{:02X}, in column {column})", rest[0])),
+                }
             }
         }))
     }
@@ -192,7 +197,10 @@ mod tests {
     fn a_bad_line_takes_its_block_with_it() {
         assert_eq!(
             cut(b"while caf\xe9 {\n  harm()\n}\nf()\n"),
-            ["! line 1 of the input is not UTF-8, so its statement was skipped", "f()"]
+            [
+                "! line 1 of the input is not UTF-8 (the byte 0xE9, in column 10), so its statement was skipped",
+                "f()"
+            ]
         );
     }
 

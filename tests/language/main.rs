@@ -8,6 +8,7 @@
 //!
 //! Each script in `messages` fails with the text beside it. `UPDATE_EXPECT=1` writes those texts anew.
 
+mod formatting;
 mod manual;
 mod reference;
 
@@ -78,13 +79,14 @@ impl Script {
             false => fs::read(self.path.with_file_name(path)).map_err(|cause| cause.to_string()),
         };
         let mut output = Output::default();
-        let mut depot = orbi_assets::Depot::new(vec![("script".into(), self.path.with_file_name("."))], None);
-        let succeeded = match Source::gather("script", self.name(), read, false) {
-            Ok(source) => {
+        let site = orbi_assets::Site::new(self.path.with_file_name("."), "script.goal".into(), false);
+        let mut depot = orbi_assets::Depot::new(vec![site], None);
+        let succeeded = match Source::gather("script", self.name(), read) {
+            (source, errors) if errors.is_empty() => {
                 orbi_kernel::exec(source, Exec { ticks, color: false, sliver }, &mut output, &mut depot)
             }
-            Err(error) => {
-                output.error(&error);
+            (_, errors) => {
+                errors.iter().for_each(|error| output.error(&error.render(false)));
                 false
             }
         };

@@ -1,5 +1,5 @@
 //! The examples in the README and `docs/`. A block marked `goal` is a whole program, held to its comments
-//! as any script is; one marked `goal,fragment` need only parse.
+//! as any script is; one marked `goal,fragment` need only parse. `tests/program/manual.rs` has `goal,file`.
 
 use std::fs;
 use std::path::Path;
@@ -21,7 +21,8 @@ fn blocks(mark: &str) -> Vec<Script> {
         while let Some((line, number)) = lines.next() {
             let Some(found) = line.strip_prefix("```") else { continue };
             let body: Vec<_> = lines.by_ref().map(|it| it.0).take_while(|&line| line != "```").collect();
-            let is_known = !found.starts_with("goal") || ["goal", "goal,fragment"].contains(&found);
+            let is_known =
+                !found.starts_with("goal") || ["goal", "goal,file", "goal,fragment"].contains(&found);
             assert!(is_known, "{}:{number}: no test reads a block marked {found}", page.display());
             if found == mark {
                 let path = page.with_extension(format!("{number}.goal"));

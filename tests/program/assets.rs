@@ -113,9 +113,13 @@ fn bad_files_are_told_to_a_headless_author_and_by_check() {
         (1..).zip(faults.iter().zip(["gone.glb", "torn.png", "scene.blend", "../outside.png"]))
     {
         ann.says(&format!("the {user}: cannot load {file}: "));
-        assert!(checked.err.contains(&format!("main.goal:{line}: cannot load {file}: ")), "{}", checked.err);
+        let told = checked.err.split("error: ").nth(line).unwrap();
+        assert!(
+            told.starts_with(&format!("cannot load {file}: "))
+                && told.contains(&format!("main.goal:{line}:"))
+        );
     }
-    assert_eq!((checked.status, checked.err.lines().count()), (Some(1), 4), "{}", checked.err);
+    assert_eq!((checked.status, checked.err.matches("error: ").count()), (Some(1), 4), "{}", checked.err);
     assert_eq!(ann.ask("alive(a)"), "true");
     assert_eq!(ann.complaints().matches("cannot load").count(), 4, "{}", ann.complaints());
     assert_eq!(cached(&world, "ann"), [""; 0].map(PathBuf::from));

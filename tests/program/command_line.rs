@@ -136,7 +136,7 @@ fn a_bad_flag_is_named() {
         ("join --at 1,inf", ["--at", "two numbers"]),
         ("join --world=", ["--world", "1 to"]),
         ("exec a.goal --ticks 1.5", ["1.5", "whole number"]),
-        ("check", ["required", "PATH"]),
+        ("new", ["required", "NAME"]),
     ] {
         finish(&mut world.orbi(arguments)).refused(2, &words);
     }

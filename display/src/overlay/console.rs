@@ -272,6 +272,9 @@ impl Console {
             Action::Run(text) => self.ahead.push_back(Request::Line { text, echo: true }),
             Action::Ask(text) => self.ahead.push_back(Request::Line { text, echo: false }),
             Action::Say(answer) => self.add(Kind::Print, &answer),
+            Action::Relay(..) => {
+                self.add(Kind::Print, ":as works at the terminal; each guest's window has a console")
+            }
             Action::Quit => navigator.tell(Input::Quit),
         }
         if !self.is_running {

@@ -167,7 +167,7 @@ impl Compiler<'_> {
 
     pub(super) fn emit_make(&mut self, base: R, making: Making, names: Vec<Symbol>, span: Span, class: Span) {
         let slots = names.iter().map(|_| Cell::new(0)).collect();
-        self.function.makes.push(MakeSite { making, names, slots, key: Cell::new(NO_KEY) });
+        self.function.makes.push(MakeSite { making, holder: None, names, slots, key: Cell::new(NO_KEY) });
         self.emit(Op::Make { base, site: self.function.makes.len() as u32 - 1 }, about(span, class, span));
     }
 }

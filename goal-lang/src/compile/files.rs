@@ -36,15 +36,7 @@ pub fn imports(source: &Rc<Source>) -> Result<Vec<(String, Place)>> {
 /// The top-level names that `sources` declare, in order. It only parses, and passes over errors.
 pub fn declared_names(sources: &[Rc<Source>]) -> Vec<String> {
     let statements = sources.iter().flat_map(|source| goal_syntax::parse(&source.text).0.body);
-    let names = statements.filter_map(|stmt| match stmt.kind {
-        StmtKind::Let { name, .. }
-        | StmtKind::Var { name, .. }
-        | StmtKind::Fn { name, .. }
-        | StmtKind::Aspect { name, .. } => Some(name),
-        StmtKind::Class(class) | StmtKind::Object(class) => Some(class.name),
-        _ => None,
-    });
-    names.map(|name| name.text.into()).collect()
+    statements.filter_map(|stmt| Some(stmt.declared_name()?.text.to_string())).collect()
 }
 
 fn imports_of(source: &Rc<Source>, module: &Module) -> Result<Vec<(String, Place)>> {
@@ -74,6 +66,16 @@ fn imports_of(source: &Rc<Source>, module: &Module) -> Result<Vec<(String, Place
 }
 
 pub(super) fn parse(sources: &[Rc<Source>]) -> std::result::Result<Vec<File>, Vec<Error>> {
+    let (mut files, errors) = parse_leniently(sources);
+    if !errors.is_empty() {
+        return Err(errors);
+    }
+    link(&mut files).map_err(|error| vec![error])?;
+    Ok(files)
+}
+
+/// What can be made out of each file, and the syntax errors.
+pub(super) fn parse_leniently(sources: &[Rc<Source>]) -> (Vec<File>, Vec<Error>) {
     let mut errors = Vec::new();
     let mut files = Vec::new();
     for source in sources {
@@ -81,19 +83,28 @@ pub(super) fn parse(sources: &[Rc<Source>]) -> std::result::Result<Vec<File>, Ve
         errors.extend(diagnostics.into_iter().map(|diagnostic| Error::from_syntax(diagnostic, source)));
         files.push(File { source: source.clone(), module, imports: Vec::new() });
     }
-    if files.is_empty() {
-        errors.push(Error::new("there is no source to load"));
-    }
-    if !errors.is_empty() {
-        errors.truncate(MAX_ERRORS);
-        return Err(errors);
-    }
-    link(&mut files).map_err(|error| vec![error])?;
-    Ok(files)
+    errors.truncate(MAX_ERRORS);
+    (files, errors)
+}
+
+/// Whether a compile error may be no more than the result of a syntax error: it is on the same line, or about a name
+/// that such a line may have meant to declare. After an unmatched bracket, nothing is where its author meant it.
+pub(super) fn may_follow_from(error: &Error, syntax_errors: &[Error]) -> bool {
+    let Some(place) = error.place() else { return false };
+    syntax_errors.iter().filter_map(|it| Some((it.message(), it.place()?))).any(|(message, fault)| {
+        let is_unmatched = message.ends_with("` is never closed") || message.ends_with("` closes nothing");
+        let line = fault.source.text.split('\n').nth(fault.line() - 1).unwrap_or_default();
+        let is_same_file = Rc::ptr_eq(&fault.source, &place.source);
+        is_same_file && (fault.line() == place.line() || is_unmatched)
+            || line.split(|c| !goal_syntax::is_name_char(c)).any(|word| word == place.text())
+    })
 }
 
 /// Follows the imports in the order that they will run.
-fn link(files: &mut [File]) -> Result<()> {
+pub(super) fn link(files: &mut [File]) -> Result<()> {
+    if files.is_empty() {
+        return Err(Error::new("there is no source to load"));
+    }
     let mut reached = vec![false; files.len()];
     reached[0] = true;
     let mut open = vec![(0, imports_of(&files[0].source, &files[0].module)?.into_iter())];

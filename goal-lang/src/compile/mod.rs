@@ -42,6 +42,8 @@ pub struct Load<'a> {
     pub typed: bool,
     /// The top level will run here, so its objects' names get frames to be made in.
     pub runs_here: bool,
+    /// It is the whole of its space from now on: no later code can use a name that it does not declare.
+    pub is_edition: bool,
     /// The heading of its descriptions.
     pub topic: &'a str,
     /// This is an old edition of that space, compiled in a `space` apart for the sake of its functions. They
@@ -52,7 +54,7 @@ pub struct Load<'a> {
 
 impl<'a> Load<'a> {
     pub fn new(space: Space, sources: &'a [Rc<Source>]) -> Self {
-        Self { space, sources, typed: false, runs_here: true, topic: "", heir_of: None }
+        Self { space, sources, typed: false, runs_here: true, is_edition: false, topic: "", heir_of: None }
     }
 }
 
@@ -145,16 +147,68 @@ impl Vm {
         neighbours: &mut dyn Neighbours,
     ) -> std::result::Result<Loaded, Vec<Error>> {
         let files = files::parse(load.sources)?;
+        self.compile(&load, &files, neighbours, |compiler, codes, layouts| {
+            Ok(compiler.install(codes, layouts))
+        })
+    }
+
+    /// All the errors that `load` has, also beside syntax errors. Nothing is declared.
+    pub fn check(&mut self, load: Load<'_>, neighbours: &mut dyn Neighbours) -> Vec<Error> {
+        let (mut files, mut errors) = files::parse_leniently(load.sources);
+        let unlinked = files::link(&mut files).err();
+        if files.is_empty() {
+            return unlinked.into_iter().collect();
+        }
+        let found = self.compile(&load, &files, neighbours, |_, _, _| Err::<(), _>(Vec::new()));
+        // A file that is missing may declare any name.
+        let is_excused = |error: &Error| unlinked.is_some() && error.message().starts_with("unknown name");
+        let is_own = |error: &Error| !is_excused(error) && !files::may_follow_from(error, &errors);
+        let found: Vec<_> = found.err().into_iter().flatten().filter(is_own).collect();
+        errors.extend(found.into_iter().chain(unlinked));
+        sort_errors(&mut errors);
+        errors
+    }
+
+    /// The bytecode that `load` compiles to, as text. Nothing is declared.
+    pub fn list(
+        &mut self,
+        load: Load<'_>,
+        neighbours: &mut dyn Neighbours,
+    ) -> std::result::Result<String, Vec<Error>> {
+        let (files, mut listing) = (files::parse(load.sources)?, None);
+        let outcome = self.compile(&load, &files, neighbours, |compiler, codes, _| {
+            listing = Some(compiler.vm.listing(&codes));
+            Err::<(), _>(Vec::new())
+        });
+        listing.ok_or(outcome.err().unwrap_or_default())
+    }
+
+    /// `finish` is given what has compiled without an error. Unless it succeeds, all is taken back.
+    fn compile<T>(
+        &mut self,
+        load: &Load<'_>,
+        files: &[File],
+        neighbours: &mut dyn Neighbours,
+        finish: impl FnOnce(
+            &mut Compiler<'_>,
+            Vec<Code>,
+            FastMap<Class, Layout>,
+        ) -> std::result::Result<T, Vec<Error>>,
+    ) -> std::result::Result<T, Vec<Error>> {
         if load.heir_of == Some(load.space) {
             return Err(vec![Error::new("an old edition needs a space of its own")]);
         }
         let first_global = self.globals.len();
-        let names_before = self.spaces[load.space.0 as usize].globals.len();
+        let names = &mut self.spaces[load.space.0 as usize];
+        let (names_before, edition_before) = (names.globals.len(), load.is_edition.then(|| names.clone()));
+        if load.is_edition {
+            names.retired.extend(std::mem::take(&mut names.globals));
+        }
         let context =
             Context { source: load.sources[0].clone(), space: load.space, renames: Vec::new(), class: None };
         let mut compiler = Compiler {
             vm: self,
-            load: &load,
+            load,
             neighbours,
             context,
             function: Function::default(),
@@ -176,7 +230,10 @@ impl Vm {
         let codes: Vec<_> = codes.map(|proto| compiler.vm.add_proto(proto)).collect();
         let layouts = compiler.lay_out_classes();
         if compiler.errors.is_empty() {
-            return Ok(compiler.install(codes, layouts));
+            match finish(&mut compiler, codes.clone(), layouts) {
+                Ok(finished) => return Ok(finished),
+                Err(errors) => compiler.errors = errors,
+            }
         }
 
         let Compiler { mut errors, declared, .. } = compiler;
@@ -185,15 +242,22 @@ impl Vm {
                 self.bindings[global.0 as usize] = binding;
             }
         }
-        self.spaces[load.space.0 as usize].globals.truncate(names_before);
+        let names = &mut self.spaces[load.space.0 as usize];
+        let revived = names.globals.drain(names_before.min(names.globals.len())..);
+        names.retired.extend(revived.filter(|(_, global)| (global.0 as usize) < first_global));
+        edition_before.into_iter().for_each(|before| *names = before);
         self.globals.truncate(first_global);
         self.bindings.truncate(first_global);
         self.drop_protos(&codes);
-        let key = |error: &Error| error.place().map(|place| (place.source.name.clone(), place.span.start));
-        errors.sort_by_cached_key(key);
-        errors.dedup_by(|a, b| key(a) == key(b) && a.message() == b.message());
+        sort_errors(&mut errors);
         Err(errors)
     }
+}
+
+fn sort_errors(errors: &mut Vec<Error>) {
+    let key = |error: &Error| error.place().map(|place| (place.source.name.clone(), place.span.start));
+    errors.sort_by_cached_key(key);
+    errors.dedup_by(|a, b| key(a) == key(b) && a.message() == b.message());
 }
 
 impl Compiler<'_> {
@@ -257,7 +321,8 @@ impl Compiler<'_> {
         if known.is_some() && self.load.space == Space::LIBRARY {
             return self.fail(name.span, Error::new(format!("the library already has `{}`", name.text)));
         }
-        let replaced = known.map(|global| self.vm.bindings[global.0 as usize].clone());
+        let retired = self.vm.spaces[self.load.space.0 as usize].retired.get(name.text.as_str()).copied();
+        let replaced = known.or(retired).map(|global| self.vm.bindings[global.0 as usize].clone());
         let global = self.vm.declare(self.load.space, &name.text, kind, help);
         self.declared.insert(global, (self.place(name.span), replaced));
     }
@@ -281,11 +346,11 @@ impl Compiler<'_> {
         self.protos[at] = Some(self.end_function("the top level".into(), Span::default()).0);
     }
 
-    fn install(mut self, codes: Vec<Code>, mut layouts: FastMap<Class, Layout>) -> Loaded {
-        let (vm, space) = (self.vm, self.load.space);
+    fn install(&mut self, codes: Vec<Code>, mut layouts: FastMap<Class, Layout>) -> Loaded {
+        let (vm, space) = (&mut *self.vm, self.load.space);
         let mut redefined = Vec::new();
         self.classes.sort_keys();
-        for (class, (decl, _)) in self.classes.into_iter().filter_map(|(class, decl)| Some((class, decl?))) {
+        for (class, (decl, _)) in self.classes.drain(..).filter_map(|(class, decl)| Some((class, decl?))) {
             vm.spaces[space.0 as usize].classes.insert(decl.name.clone(), class);
             match vm.classes.get_mut(class.0 as usize) {
                 Some(data) => {
@@ -296,7 +361,7 @@ impl Compiler<'_> {
             }
         }
         let reshaped = vm.relink(&redefined);
-        self.values.into_iter().for_each(|(global, value)| vm.set(global, value));
+        self.values.drain(..).for_each(|(global, value)| vm.set(global, value));
         for &(global, class) in self.objects.iter().filter(|_| self.load.runs_here) {
             let held = vm.get(global).and_then(Value::as_frame);
             if held.is_none_or(|frame| vm.is_destroyed(frame) || vm.declared_class(frame) != class) {
@@ -312,8 +377,8 @@ impl Compiler<'_> {
             main: codes[0],
             codes,
             is_lasting,
-            declared: self.declared.into_keys().collect(),
-            objects: self.objects.into_iter().map(|(global, _)| global).collect(),
+            declared: self.declared.keys().copied().collect(),
+            objects: self.objects.iter().map(|(global, _)| *global).collect(),
             reshaped,
         }
     }

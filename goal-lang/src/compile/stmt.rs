@@ -21,7 +21,10 @@ impl Compiler<'_> {
         match &stmt.kind {
             StmtKind::Let { name, value } | StmtKind::Var { name, value: Some(value) } => {
                 self.keep_old_constant(global(self, name), value);
-                let from = self.push(value);
+                let (from, holder) = (self.push(value), self.symbol(name));
+                if let (ExprKind::Make { .. }, Some(site)) = (&value.kind, self.function.makes.last_mut()) {
+                    site.holder = Some(holder);
+                }
                 self.emit(Op::Define { from, global: global(self, name) }, span);
             }
             StmtKind::Var { name, value: None } => {

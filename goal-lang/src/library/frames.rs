@@ -146,6 +146,9 @@ fn layout(call: &mut Call<'_>) -> Result<std::rc::Rc<Layout>> {
 fn add_slot(call: &mut Call<'_>, host: &mut dyn Host) -> Result<Flow> {
     let (name, value) = (call.symbol(1)?, call.arg(2).clone());
     let taken = layout(call)?.slot(name).is_some();
+    if !taken && !host.may_extend(call) {
+        return Ok(Flow::Return(Value::NIL));
+    }
     if let Some(class) = call.arg(0).as_class() {
         let class_name = call.vm.class_name(class);
         if taken {
@@ -180,12 +183,14 @@ fn watch(call: &mut Call<'_>) -> Result<Value> {
     if function.as_function().is_none_or(|code| call.vm.proto(code).params > 2) {
         return Err(call.refuse(2, "a function such as `fn(old, now) { }`"));
     }
+    let patron = if call.task.is_in_init(call.vm) { 0 } else { call.vm.patron };
     let vm = &mut *call.vm;
     vm.last_watcher += 1;
     if vm.journal.is_none() {
         vm.shade(frame);
         vm.extras.entry(frame.index).or_default().watchers.push(Watcher {
             id: vm.last_watcher,
+            patron,
             slot,
             function,
         });

@@ -31,6 +31,13 @@ impl Machine<'_> {
     }
 
     #[inline]
+    pub(super) fn announce_send(&mut self, base: usize, count: usize, name: Symbol) {
+        if let Some(frame) = self.task.stack[base].as_frame().filter(|&frame| self.vm.is_traced(frame)) {
+            self.host.sent(self.vm, frame, name, &self.task.stack[base + 1..][..count]);
+        }
+    }
+
+    #[inline]
     pub(super) fn call_pure(&mut self, builtin: Builtin, first: usize, count: usize) -> Result<Value> {
         match self.vm.natives[builtin.0 as usize].body {
             Body::Pure(body) => body(&mut Call { vm: self.vm, task: self.task, builtin, first, count }),
@@ -71,6 +78,7 @@ impl Machine<'_> {
             }
             Flow::Send(target, name, args) => {
                 self.task.lay(base, target.into(), &args)?;
+                self.announce_send(base, args.len(), name);
                 self.task.send(self.vm, base, args.len(), name, self.task.space(self.vm), None)?;
             }
             Flow::Write(frame, slot, value) => {

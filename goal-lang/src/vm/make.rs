@@ -44,7 +44,10 @@ impl Machine<'_> {
         } else {
             let given: Vec<_> = given.collect();
             self.vm.in_init = self.task.initialised(self.vm);
-            let (frame, init) = match self.host.birth(self.vm, class, space, object, &given)? {
+            self.vm.holder = site.holder;
+            let birth = self.host.birth(self.vm, class, space, object, &given);
+            self.vm.holder = None;
+            let (frame, init) = match birth? {
                 Birth::Whole(frame) => (frame, layout.init),
                 Birth::Likeness(frame) => (frame, None),
                 Birth::Known(frame) => {

@@ -30,7 +30,7 @@ use crate::frame::{Extras, FrameData};
 use crate::host::{Host, Permit};
 use crate::library::{self, Native};
 use crate::names::{Binding, Global, Names, Symbols};
-use crate::value::{Code, Frame, Value};
+use crate::value::{Code, Frame, Symbol, Value};
 
 /// Why [`Vm::run`] came back. After `Done` and `Failed` the task is gone.
 pub enum Exit {
@@ -81,11 +81,14 @@ pub struct Vm {
     trusted: Option<Frame>,
     touched: u64,
     in_init: Option<Frame>,
+    holder: Option<Symbol>,
 
     /// What a rehearsal has overwritten.
     pub(crate) journal: Option<Vec<Undo>>,
     /// The collector or the journal must hear of each write.
     pub(crate) guarded: bool,
+    /// See [`Vm::set_patron`].
+    pub(crate) patron: u32,
 }
 
 pub(crate) enum Undo {
@@ -106,7 +109,7 @@ impl Vm {
         let letters = (0..128).map(|byte| String::from(char::from(byte)).into()).collect();
         #[rustfmt::skip]
         let mut vm = Self {
-            letters, in_init: None, runs: 0,
+            letters, in_init: None, holder: None, runs: 0, patron: 0,
             frames: <_>::default(), free_frames: <_>::default(), extras: <_>::default(),
             collector: <_>::default(), last_watcher: <_>::default(), classes: <_>::default(),
             last_key: <_>::default(), symbols: <_>::default(), spaces: <_>::default(),
@@ -136,6 +139,11 @@ impl Vm {
     /// within, which a [`Birth::Likeness`](crate::Birth::Likeness) skips.
     pub fn initialised(&self) -> Option<Frame> {
         self.in_init
+    }
+
+    /// In [`Host::birth`]: the `b` of a top-level `let b = spawn ...`.
+    pub fn holder(&self) -> Option<Symbol> {
+        self.holder
     }
 
     /// What is left of the last run's fuel. It is below zero after an overrun.

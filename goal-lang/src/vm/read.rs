@@ -2,6 +2,7 @@
 
 use super::Vm;
 use crate::error::{Error, Result};
+use crate::names::{Global, Kind, Space};
 use crate::value::{Symbol, Text, Value, View};
 
 /// A list's index, as a number or as `.x`, `.y` or `.z`.
@@ -72,6 +73,9 @@ impl Vm {
     #[cold]
     fn not_a_frame(&self, value: &Value, slot: Symbol) -> Error {
         let name = self.symbol_name(slot);
+        let is_function = |it: Global| {
+            matches!(self.bindings[it.0 as usize].kind, Kind::Builtin(_) | Kind::Function { .. })
+        };
         let error = Error::new(format!("{} has no slot `{name}`", value.a_type())).blaming(0, value);
         match value.view() {
             View::Map(_) => error.with_hint(format!("a map's entries are written `map[\"{name}\"]`")),
@@ -81,6 +85,9 @@ impl Vm {
             View::List(_) if matches!(name, "push" | "append" | "pop" | "insert" | "remove") => {
                 let name = if name == "append" { "push" } else { name };
                 error.with_hint(format!("send it as a message: `list <- {name}(...)`"))
+            }
+            _ if self.global(Space::LIBRARY, name).is_some_and(is_function) => {
+                error.with_hint(format!("`{name}` is a function: write `{name}(value)`"))
             }
             View::List(_) => error.suggesting(name, ["x", "y", "z"].into_iter()),
             _ => error,

@@ -230,6 +230,7 @@ impl Machine<'_> {
             }
             Op::Send { count, base, target, ref key, ref code } => {
                 reg!(base) = reg!(target).clone();
+                self.announce_send(here.at(base), count.into(), here.site.name);
                 if let Some((layout, method)) =
                     self.task.send(self.vm, here.at(base), count.into(), here.site.name, proto.space, None)?
                 {

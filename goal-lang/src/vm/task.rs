@@ -177,7 +177,7 @@ impl Task {
     }
 
     #[inline]
-    pub(super) fn is_in_init(&self, vm: &Vm) -> bool {
+    pub(crate) fn is_in_init(&self, vm: &Vm) -> bool {
         let call = self.extras.as_ref().and_then(|extras| self.calls.get(extras.init));
         call.is_some_and(|call| call.code & INIT != 0 && call.next(vm.proto(call.code())) > 0)
     }
@@ -278,6 +278,11 @@ impl Vm {
         if let Some(task) = &mut self.tasks[id.index()] {
             task.extras.get_or_insert_default().origin = origin;
         }
+    }
+
+    /// What a task that is not running was started to run.
+    pub fn task_code(&self, id: TaskId) -> Option<Code> {
+        Some(self.tasks[id.index()].as_ref()?.calls.first()?.code())
     }
 
     /// Where a task that is not running has got to.

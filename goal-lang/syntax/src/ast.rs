@@ -271,3 +271,14 @@ pub enum BinaryOp {
     And,
     Or,
 }
+
+impl Stmt {
+    pub fn declared_name(&self) -> Option<&Name> {
+        match &self.kind {
+            StmtKind::Let { name, .. } | StmtKind::Var { name, .. } => Some(name),
+            StmtKind::Fn { name, .. } | StmtKind::Aspect { name, .. } => Some(name),
+            StmtKind::Class(class) | StmtKind::Object(class) => Some(&class.name),
+            _ => None,
+        }
+    }
+}

@@ -33,6 +33,14 @@ impl Diagnostic {
     /// All of it may be a stranger's text, so control characters are shown as escapes and the size is
     /// bounded. Any span will do. Of one that covers several lines, the first is shown.
     pub fn render(&self, file: &str, text: &str, color: bool) -> String {
+        self.render_at(Level::ERROR, file, text, color)
+    }
+
+    pub fn render_as_warning(&self, file: &str, text: &str, color: bool) -> String {
+        self.render_at(Level::WARNING, file, text, color)
+    }
+
+    fn render_at(&self, level: Level, file: &str, text: &str, color: bool) -> String {
         let excerpt = Excerpt::new(text, self.span);
         let file = printable(file);
         let source = Snippet::source(excerpt.shown.as_str())
@@ -40,8 +48,7 @@ impl Diagnostic {
             .line_start(excerpt.line)
             .fold(false)
             .annotation(AnnotationKind::Primary.span(excerpt.marked.clone()));
-        let mut group =
-            Group::with_title(Level::ERROR.primary_title(printable(&self.message))).element(source);
+        let mut group = Group::with_title(level.primary_title(printable(&self.message))).element(source);
         if let Some(hint) = &self.hint {
             group = group.element(Level::HELP.with_name("hint").message(printable(hint)));
         }

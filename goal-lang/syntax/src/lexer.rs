@@ -197,12 +197,13 @@ impl Lexer<'_> {
         }
     }
 
-    /// `-- text` where no operand is due. It could be two negations, but nobody means that.
+    /// `--text` as a statement, or `--` between spaces. It could be two minus signs, but nobody means that.
     fn starts_dashed_comment(&self) -> bool {
         let rest = self.raw.remainder();
-        matches!(self.previous(), Kind::Newline | Kind::OpenBrace | Kind::CloseBrace)
-            && rest.starts_with('-')
-            && rest.trim_start_matches('-').chars().next().is_none_or(char::is_whitespace)
+        let next = rest.trim_start_matches('-').chars().next().unwrap_or(' ');
+        let is_first = matches!(self.previous(), Kind::Newline | Kind::OpenBrace | Kind::CloseBrace);
+        let follows_space = self.source[..self.raw.span().start].ends_with(char::is_whitespace);
+        rest.starts_with('-') && (is_first && !next.is_ascii_digit() || follows_space && next.is_whitespace())
     }
 
     fn dot(&mut self) {
@@ -341,20 +342,24 @@ impl Lexer<'_> {
         }
         let written = self.source[start..self.raw.span().end].trim_end();
         let span = Span { start: start as u32, end: (start + written.len()) as u32 };
-        let (message, hint) =
-            if self.awaited.is_empty() || (self.awaited.len() == 1 && written.ends_with('{')) {
-                ("this string has no closing `\"`", r"a string ends on its line; write `\n` for a line break")
-            } else if written.contains("\\\"") {
-                (
-                    "a `{` in this string is not closed",
-                    r"quotes inside `{ }` take no backslash; for a plain brace write `\{`",
-                )
-            } else {
-                (
-                    "a `{` in this string is not closed",
-                    r"`{ }` holds a whole expression; for a plain brace write `\{`",
-                )
-            };
+        let (message, hint) = if self.awaited.is_empty() && written.contains(['”', '“']) {
+            (
+                "this string has no closing `\"`",
+                "a curly quote `”` (U+201D) does not end it: write a straight one",
+            )
+        } else if self.awaited.is_empty() || (self.awaited.len() == 1 && written.ends_with('{')) {
+            ("this string has no closing `\"`", r"a string ends on its line; write `\n` for a line break")
+        } else if written.contains("\\\"") {
+            (
+                "a `{` in this string is not closed",
+                r"quotes inside `{ }` take no backslash; for a plain brace write `\{`",
+            )
+        } else {
+            (
+                "a `{` in this string is not closed",
+                r"`{ }` holds a whole expression; for a plain brace write `\{`",
+            )
+        };
         // The closers of what this line opened would have come after the string.
         self.note_lost_brackets(self.source[..start].rfind('\n').unwrap_or(0));
         self.awaited.clear();

@@ -9,6 +9,7 @@ pub mod ast;
 mod brackets;
 mod diagnostic;
 mod explain;
+mod format;
 mod habits;
 mod hints;
 mod lexer;
@@ -20,6 +21,7 @@ mod source;
 mod strings;
 mod token;
 mod tree;
+pub mod visit;
 mod words;
 
 lalrpop_util::lalrpop_mod!(
@@ -28,6 +30,7 @@ lalrpop_util::lalrpop_mod!(
 );
 
 pub use diagnostic::{Diagnostic, line_of};
+pub use format::format;
 pub use names::{KEYWORDS, is_name, is_name_char, suggest};
 pub use source::{DecodeError, decode};
 pub use strings::{Spelling, spellings};

@@ -1,5 +1,7 @@
 //! The values of numbers and strings.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::Diagnostic;
 use crate::ast::Span;
 use crate::diagnostic::{Report, quoted};
@@ -31,7 +33,7 @@ pub(crate) fn text(written: &str, offset: u32, report: &mut Report) -> String {
     let mut value = String::with_capacity(written.len());
     let mut rest = written;
     while let Some((plain, after)) = rest.split_once('\\') {
-        value.push_str(plain);
+        push_composed(&mut value, plain);
         let length = escape_length(after);
         let (escape, tail) = after.split_at(length);
         match unescape(escape) {
@@ -43,8 +45,13 @@ pub(crate) fn text(written: &str, offset: u32, report: &mut Report) -> String {
         }
         rest = tail;
     }
-    value.push_str(rest);
+    push_composed(&mut value, rest);
     value
+}
+
+/// As names are, so that `find("café")` works however the file spells its accents.
+fn push_composed(value: &mut String, written: &str) {
+    if written.is_ascii() { value.push_str(written) } else { value.extend(written.nfc()) }
 }
 
 /// How many bytes of `after` belong to the backslash before it.

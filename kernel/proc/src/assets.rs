@@ -14,6 +14,12 @@ pub trait Assets {
     /// Likewise a file that the user has chosen, wherever it lies.
     fn import(&mut self, path: &Path);
 
+    /// Reads the source of each kingdom that has files. Answers `Sources`.
+    fn reread(&mut self);
+
+    /// Writes a new file, and never over an old one. Answers `Written`.
+    fn export(&mut self, path: &Path, text: &str);
+
     /// Answers `Found`, without reading it.
     fn find(&mut self, hash: Hash);
 
@@ -40,8 +46,26 @@ pub enum AssetEvent {
     Found(bool),
     Bundle(Option<Arc<[u8]>>),
     Levels(Result<Vec<f32>, String>),
-    /// Answers nothing.
+    Sources(Vec<Offer>),
+    Written(Result<(), String>),
+
+    /// The rest answer nothing.
     Notice(String),
+    /// A kingdom's source has been saved.
+    Saved(Offer),
+    /// So has this asset of this kingdom's, or a file that it names.
+    Touched {
+        kingdom: String,
+        name: String,
+    },
+}
+
+/// A kingdom's source as it now lies on the disk.
+#[derive(Debug)]
+pub struct Offer {
+    pub kingdom: String,
+    /// Paths and texts, the main file first; or errors that are ready to print.
+    pub files: Result<Vec<(String, String)>, Vec<String>>,
 }
 
 #[derive(Debug)]

@@ -10,7 +10,7 @@ mod modules;
 mod store;
 mod switchboard;
 
-pub use assets::{AssetEvent, Assets, Hash, Measure, Reading};
+pub use assets::{AssetEvent, Assets, Hash, Measure, Offer, Reading};
 pub use mailbox::{MAILBOX_SIZE, Mailbox, Outlet};
 pub use modules::{
     Asset, Audience, Closure, Core, Display, Input, MAX_MESSAGE, MAX_UNRELIABLE, Module, Net, NetEvent, Post,

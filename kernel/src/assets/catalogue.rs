@@ -90,6 +90,9 @@ impl World {
     }
 
     pub(super) fn bind(&mut self, name: &Name, binding: Binding) {
+        if binding.kind == Kind::Image && self.binding(name).is_none_or(|old| old.file != binding.file) {
+            self.assets.heights.renew(name);
+        }
         self.count_binding(binding.file, true);
         self.unbind(name);
         let catalogue = self.assets.catalogues.entry(name.0).or_default();
@@ -121,6 +124,18 @@ impl World {
         );
     }
 
+    pub(super) fn bound_names(&self, kingdom: u32) -> Vec<Name> {
+        let paths = self.assets.catalogues.get(&kingdom).into_iter().flat_map(|it| it.bindings.keys());
+        paths.map(|path| (kingdom, path.clone())).collect()
+    }
+
+    /// Before the edition itself is sent, so that nothing lapses and is drawn as a placeholder.
+    pub(crate) fn carry_bindings(&mut self, kingdom: u32, edition: u64) {
+        for name in self.bound_names(kingdom) {
+            self.binding(&name).into_iter().for_each(|it| self.bind(&name, Binding { edition, ..it }));
+        }
+    }
+
     /// An author that has started again binds anew all that it still has.
     pub(super) fn drop_lapsed_bindings(&mut self) {
         let mut lapsed = Vec::new();
@@ -145,10 +160,7 @@ impl World {
     }
 
     pub(crate) fn send_bindings(&mut self, to: u32, kingdom: u32) {
-        let paths = self.assets.catalogues.get(&kingdom).into_iter().flat_map(|it| it.bindings.keys());
-        for path in paths.cloned().collect::<Vec<_>>() {
-            self.send_binding(to, &(kingdom, path));
-        }
+        self.bound_names(kingdom).iter().for_each(|name| self.send_binding(to, name));
     }
 
     pub(crate) fn take_binding(&mut self, from: u32, kingdom: KingdomId, path: &str, mut binding: Binding) {

@@ -1,12 +1,13 @@
 //! An image as plain numbers, for a task that waits for them.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use goal_lang::{Call, Error, Result, Value};
+use goal_lang::{Call, Error, OrderedSet, Result, Value, Vm};
 
 use super::needs::Status;
 use super::users::path_in;
-use super::{Job, Kind, Name};
+use super::{File, Job, Kind, Name};
 use crate::clock::Time;
 use crate::limits::{LEVELS_LINGER, MAX_HEIGHT_MAPS, MAX_HEIGHT_SIDE};
 use crate::world::World;
@@ -15,13 +16,15 @@ use crate::world::World;
 pub(super) struct Heights {
     /// By the image and the side.
     requests: BTreeMap<(Name, usize), Request>,
+    /// The images that have other bytes than when the prelude was last told.
+    changed: OrderedSet<Rc<str>>,
 }
 
 #[derive(Default)]
 struct Request {
     /// The uptime at which it goes, unless a task asks again.
     until: Time,
-    is_sampling: bool,
+    sampling: Option<File>,
     levels: Option<std::result::Result<Vec<f32>, String>>,
     is_taken: bool,
 }
@@ -29,6 +32,11 @@ struct Request {
 impl Heights {
     pub(super) fn is_awaited(&self) -> bool {
         self.requests.values().any(|it| !it.is_taken)
+    }
+
+    pub(super) fn renew(&mut self, name: &Name) {
+        self.requests.retain(|key, _| key.0 != *name);
+        self.changed.insert(name.1.clone());
     }
 }
 
@@ -72,18 +80,21 @@ pub(super) fn levels(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
 }
 
 impl World {
-    pub(super) fn tend_heights(&mut self) {
+    pub(super) fn tend_heights(&mut self, vm: &mut Vm) {
+        for path in std::mem::take(&mut self.assets.heights.changed) {
+            self.call_prelude_later(vm, self.own_run(0), "_follow-image", &[path.as_ref().into()]);
+        }
         let mut requests = std::mem::take(&mut self.assets.heights.requests);
         requests.retain(|_, request| self.clock.uptime() < request.until);
         for (&(ref name, side), request) in &mut requests {
             self.review_files_at(request.until);
             match self.assets.needs.get(name).map(|need| need.status().clone()) {
-                _ if request.is_sampling || request.levels.is_some() => {}
+                _ if request.sampling.is_some() || request.levels.is_some() => {}
                 Some(Status::Failed(why)) => request.levels = Some(Err(why)),
                 Some(Status::Here(file)) => {
                     let Some(bundle) = self.bundle(file) else { continue };
-                    request.is_sampling = true;
-                    let job = Job::Sample(name.clone(), side);
+                    request.sampling = Some(file);
+                    let job = Job::Sample((name.clone(), side), file);
                     self.start_job(job, Box::new(move |assets| assets.sample(&bundle, side)));
                 }
                 _ => {}
@@ -92,9 +103,16 @@ impl World {
         self.assets.heights.requests = requests;
     }
 
-    pub(super) fn sampled(&mut self, name: Name, side: usize, levels: std::result::Result<Vec<f32>, String>) {
-        let levels = levels.map_err(|why| format!("{}: {why}", name.1));
-        if let Some(request) = self.assets.heights.requests.get_mut(&(name, side)) {
+    pub(super) fn sampled(
+        &mut self,
+        key: (Name, usize),
+        file: File,
+        levels: std::result::Result<Vec<f32>, String>,
+    ) {
+        let levels = levels.map_err(|why| format!("{}: {why}", key.0.1));
+        if let Some(request) =
+            self.assets.heights.requests.get_mut(&key).filter(|it| it.sampling == Some(file))
+        {
             request.levels = Some(levels);
         }
     }

@@ -66,10 +66,12 @@ enum Job {
     Gather(Name),
     /// Of a file with this name, dropped at this point.
     Import(String, [f64; 3]),
+    Reread,
+    Export(String),
     Find(File),
     Load(File),
     Store(File),
-    Sample(Name, usize),
+    Sample((Name, usize), File),
 }
 
 #[derive(Default)]
@@ -127,31 +129,61 @@ impl World {
         self.out.file(work);
     }
 
+    pub(crate) fn ask_for_sources(&mut self) {
+        self.start_job(Job::Reread, Box::new(|assets| assets.reread()));
+    }
+
+    pub(crate) fn export(&mut self, path: String, text: String) {
+        self.start_job(
+            Job::Export(path.clone()),
+            Box::new(move |assets| assets.export(path.as_ref(), &text)),
+        );
+    }
+
+    /// Whether something that the user has asked of the disk is still to be done.
+    pub(crate) fn is_filing(&self) -> bool {
+        self.assets.is_doing(|job| matches!(job, Job::Reread | Job::Export(_)))
+    }
+
     pub(crate) fn take_asset_event(&mut self, vm: &mut Vm, event: AssetEvent) {
-        if let AssetEvent::Notice(text) = event {
-            return self.out.notice(text);
-        }
         self.assets.stir();
+        let event = match event {
+            AssetEvent::Notice(text) => return self.out.notice(text),
+            AssetEvent::Saved(offer) => return self.take_offer(vm, offer, false),
+            AssetEvent::Touched { kingdom, name } => return self.read_again(Some((&kingdom, &name))),
+            answer => answer,
+        };
         match (self.assets.jobs.pop_front(), event) {
             (Some(Job::Gather(name)), AssetEvent::Read(read)) => self.gathered(name, read),
             (Some(Job::Import(name, at)), AssetEvent::Read(read)) => self.imported(vm, &name, at, read),
+            (Some(Job::Reread), AssetEvent::Sources(offers)) => {
+                if offers.is_empty() {
+                    self.out
+                        .notice("this peer runs no kingdom from files, so there is nothing to reload".into());
+                }
+                offers.into_iter().for_each(|offer| self.take_offer(vm, offer, true));
+                self.read_again(None);
+            }
+            (Some(Job::Export(path)), AssetEvent::Written(outcome)) => {
+                self.out.notice(outcome.err().unwrap_or_else(|| format!("wrote {path}")));
+            }
             (Some(Job::Find(file)), AssetEvent::Found(is_here)) => self.note_stock(file, is_here),
             (Some(Job::Load(file)), AssetEvent::Bundle(bundle)) => self.take_bundle(file, bundle),
             (Some(Job::Store(file)), AssetEvent::Bundle(bundle)) => self.stored(file, bundle),
-            (Some(Job::Sample(name, side)), AssetEvent::Levels(levels)) => self.sampled(name, side, levels),
+            (Some(Job::Sample(key, file)), AssetEvent::Levels(levels)) => self.sampled(key, file, levels),
             _ => unreachable!("the module answers each job in its turn"),
         }
     }
 
     /// Gives when to do so again.
-    pub(crate) fn tend_assets(&mut self, vm: &Vm) -> Time {
+    pub(crate) fn tend_assets(&mut self, vm: &mut Vm) -> Time {
         let now = self.clock.uptime();
         self.drop_lapsed_bindings();
         self.follow_users(vm);
         if self.assets.due <= now && !self.quitting {
             self.assets.due = NEVER;
             self.tend_needs();
-            self.tend_heights();
+            self.tend_heights(vm);
             self.tend_readings();
             self.tend_fetches(vm);
             self.tend_stock();

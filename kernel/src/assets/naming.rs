@@ -1,7 +1,10 @@
 //! Which files an author's own words name. No other is ever read, whatever a visitor gets into a slot.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
+use goal_lang::Place;
+use goal_syntax::ast::Span;
 use goal_syntax::spellings;
 
 use crate::limits::{MAX_FILE_NAME, MAX_FILE_PATTERNS};
@@ -77,13 +80,13 @@ impl Naming {
 /// A file that a kingdom's source gives outright to a slot such as `model`.
 pub struct NamedFile {
     pub name: String,
-    /// As `main.goal:3`.
-    pub place: String,
+    pub place: Place,
 }
 
 pub fn named_files(source: &Source) -> Vec<NamedFile> {
     let mut named = Vec::new();
     for file in &source.files {
+        let text = LazyCell::new(|| file.to_goal());
         for mut spelling in spellings(&file.text) {
             let before = &file.text[..spelling.start];
             let lead = before.trim_end().strip_suffix(['=', '(']).unwrap_or_default().trim_end();
@@ -91,7 +94,8 @@ pub fn named_files(source: &Source) -> Vec<NamedFile> {
             if let ([name], true) = (&mut spelling.pieces[..], LEADS.contains(&lead))
                 && extension(name).is_some()
             {
-                let place = format!("{}:{}", file.path, before.matches('\n').count() + 1);
+                let span = Span { start: before.len() as u32, end: (before.len() + name.len() + 2) as u32 };
+                let place = Place { source: text.clone(), span };
                 named.push(NamedFile { name: std::mem::take(name), place });
             }
         }

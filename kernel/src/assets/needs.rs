@@ -93,6 +93,10 @@ impl Needs {
         }
     }
 
+    pub(super) fn refused(&self) -> impl Iterator<Item = Name> {
+        self.all.iter().filter(|(_, need)| need.refusal.is_some()).map(|(name, _)| name.clone())
+    }
+
     /// False if nothing here uses it.
     pub(super) fn refuse(&mut self, name: &Name, why: &str) -> bool {
         let why = &why[..why.floor_char_boundary(MAX_FILE_REASON)];

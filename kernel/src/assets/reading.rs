@@ -47,6 +47,7 @@ impl World {
     pub(crate) fn learn_file_names(&mut self, kingdom: u32, files: &[SourceFile], typed: bool) {
         let readings = &mut self.assets.readings;
         if !typed {
+            readings.sources.retain(|it| it.0 != kingdom);
             readings.sources.push((kingdom, Naming::default()));
         }
         let naming =
@@ -55,10 +56,34 @@ impl World {
             for at in if typed { self.own_kingdoms() } else { vec![kingdom] } {
                 let name = (at, path.clone());
                 self.assets.needs.renew(&name);
-                if self.kingdoms[at].has_files && self.has_network() && !path.starts_with(DROPPED) {
+                let is_wanted = self.has_network() && (typed || self.binding(&name).is_none());
+                if self.kingdoms[at].has_files && is_wanted && !path.starts_with(DROPPED) {
                     self.assets.readings.read_later(name);
                 }
                 self.assets.stir();
+            }
+        }
+    }
+
+    /// Reads afresh a kingdom's file of this name, or else all that are known. A name that has failed gets a new chance.
+    pub(super) fn read_again(&mut self, only: Option<(&str, &str)>) {
+        let names: Vec<Name> = match only {
+            Some((kingdom, path)) => {
+                let named = self.own_kingdoms().into_iter().filter(|&at| self.kingdoms[at].name == kingdom);
+                named.map(|at| (at, path.into())).collect()
+            }
+            None => self
+                .own_kingdoms()
+                .into_iter()
+                .flat_map(|at| self.bound_names(at))
+                .chain(self.assets.needs.refused())
+                .collect(),
+        };
+        for name in names {
+            self.assets.needs.renew(&name);
+            if self.kingdoms[name.0].has_files && !name.1.starts_with(DROPPED) {
+                let is_known = self.binding(&name).is_some() || self.assets.readings.allows(&name);
+                self.assets.readings.wanted.extend(is_known.then_some(name));
             }
         }
     }

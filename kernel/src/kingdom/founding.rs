@@ -10,6 +10,9 @@ use crate::view::Topic;
 use crate::wire::{Unit, kingdom_id};
 use crate::world::World;
 
+/// So that a byte holds the position of each.
+const MAX_HOMES: usize = 255;
+
 impl World {
     /// Compiles and places this peer's kingdoms, restores what it saved, and queues the top levels. With no
     /// source, it has an empty kingdom.
@@ -23,6 +26,9 @@ impl World {
             }
             self.open_home(vm, &name, &saved);
         }
+        if sources.len() > MAX_HOMES {
+            return Err(vec![Error::new(format!("a peer may run {MAX_HOMES} kingdoms")).render(color)]);
+        }
         for source in sources {
             let kingdom = self.open_home(vm, &source.name, &saved);
             if std::mem::replace(&mut self.kingdoms[kingdom].has_files, true) {
@@ -30,6 +36,7 @@ impl World {
                     Error::new(format!("two kingdoms are named {}: rename one", source.name)).render(color),
                 ]);
             }
+            self.kingdoms[kingdom].offered = super::reload::mark_of(&source.files);
             let compiled = self.compile(vm, kingdom, source.files.clone(), false);
             let main = compiled
                 .map_err(|errors| errors.iter().map(|error| error.render(color)).collect::<Vec<_>>())?;
@@ -110,8 +117,7 @@ impl World {
         chains.into_iter().for_each(|(at, mut rest)| _ = rest.next().map(|_| self.kingdoms[at].edition = 0));
         for (at, line) in self.saving.dormant.lines.clone() {
             let errors = self.revive_unit(vm, at, &line).err().unwrap_or_default();
-            let why = errors.first().map_or("", Error::message);
-            self.tell_of_line(at, &line, &format!("stays in the save until it compiles again ({why})"));
+            self.tell_of_dormant_line(at, &line, &errors);
         }
         needs
             .units
@@ -120,7 +126,7 @@ impl World {
             .for_each(|unit| self.take_relic(vm, unit.clone()));
     }
 
-    fn revive_unit(&mut self, vm: &mut Vm, at: u32, unit: &Unit) -> Result<(), Vec<Error>> {
+    pub(super) fn revive_unit(&mut self, vm: &mut Vm, at: u32, unit: &Unit) -> Result<(), Vec<Error>> {
         let loaded = self.load_unit(vm, self.kingdoms[at].space, None, unit)?;
         self.install(vm, at, unit.clone(), loaded);
         if self.audience > 0 {
@@ -140,7 +146,7 @@ impl World {
 
     /// A line that declared nothing is needed only by a stored function. With `gives_way`, so is one that
     /// declared a name which is declared already.
-    fn still_stands(&mut self, vm: &Vm, at: u32, line: &Unit, gives_way: bool) -> bool {
+    pub(super) fn still_stands(&mut self, vm: &Vm, at: u32, line: &Unit, gives_way: bool) -> bool {
         let names = declared_names(&line.files.iter().map(SourceFile::to_goal).collect::<Vec<_>>());
         let shadowed =
             names.iter().find(|name| gives_way && vm.global(self.kingdoms[at].space, name).is_some());
@@ -148,6 +154,11 @@ impl World {
             self.tell_of_line(at, line, &format!("gives way to a newer `{name}`"));
         }
         !names.is_empty() && shadowed.is_none()
+    }
+
+    pub(super) fn tell_of_dormant_line(&mut self, at: u32, line: &Unit, errors: &[Error]) {
+        let why = errors.first().map_or("", Error::message);
+        self.tell_of_line(at, line, &format!("stays in the save until it compiles again ({why})"));
     }
 
     fn tell_of_line(&mut self, at: u32, line: &Unit, fate: &str) {

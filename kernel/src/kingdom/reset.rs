@@ -1,9 +1,9 @@
-//! `reset()`: what `--fresh` does at a start, while the kingdom runs.
+//! A top level's beginning and end, and `reset()`: what `--fresh` does at a start, while the kingdom runs.
 
 use goal_lang::{Call, Error, Flow, Result, Space, Value, Vm};
 
 use crate::clock::{SECOND, Time};
-use crate::frames::Standing;
+use crate::frames::{Shared, Standing};
 use crate::run::Run;
 use crate::schedule::{Pause, Role};
 use crate::wire::Message;
@@ -24,7 +24,7 @@ impl World {
             return Err(Error::new(format!("{} was reset less than a second ago", kingdom.name)));
         }
         kingdom.last_reset = Some(now);
-        (kingdom.made, kingdom.is_built) = Default::default();
+        self.end_top_level(vm, at);
 
         let frames = self.frames.tags(|it| it.kingdom == at && it.is_present() && !it.is_personal);
         vm.charge(200 * frames.len());
@@ -53,12 +53,30 @@ impl World {
 
     /// Ends what a kingdom has going on this peer outside its shared frames: tasks, rules and private frames.
     pub(super) fn end_activity(&mut self, vm: &mut Vm, at: u32) {
-        let tasks = self.tasks.iter().filter(|it| it.run.kingdom == at && !matches!(it.role, Role::Line(_)));
+        self.end_matching(vm, |run| run.kingdom == at, |shared| shared.kingdom == at);
+    }
+
+    /// Ends what the top level has set going, which would be doubled if it ran again, and forgets what it has made.
+    pub(super) fn end_top_level(&mut self, vm: &mut Vm, at: u32) {
+        self.end_matching(vm, |run| run.builder() == at, |shared| u32::from(shared.builder) == at);
+        vm.end_watches_of(at);
+        self.call_prelude_later(vm, self.own_run(0), "_unobserve-all", &[f64::from(at).into()]);
+        for tag in self.frames.tags(|it| u32::from(it.builder) == at) {
+            let shared = &mut self.frames[tag];
+            (shared.builder, shared.is_remade) = (0, false);
+            self.makers.swap_remove(&(shared.id, shared.epoch.life));
+        }
+        let kingdom = &mut self.kingdoms[at];
+        (kingdom.made, kingdom.is_built, kingdom.timers) = Default::default();
+    }
+
+    fn end_matching(&mut self, vm: &mut Vm, runs: impl Fn(&Run) -> bool, frames: impl Fn(&Shared) -> bool) {
+        let tasks = self.tasks.iter().filter(|it| runs(&it.run) && !matches!(it.role, Role::Line(_)));
         for ticket in tasks.map(|task| task.ticket).collect::<Vec<_>>() {
             self.kill(vm, ticket);
         }
-        self.rules.end_those_of(at);
-        for tag in self.frames.tags(|it| it.kingdom == at && it.standing == Standing::Private) {
+        self.rules.end_those(runs);
+        for tag in self.frames.tags(|it| frames(it) && it.standing == Standing::Private) {
             let shared = &self.frames[tag];
             let is_preludes =
                 shared.plain.is_some() && vm.class_space(vm.declared_class(shared.frame)) == Space::LIBRARY;
@@ -71,7 +89,7 @@ impl World {
     pub(super) fn start_top_level(&mut self, vm: &mut Vm, at: u32, main: goal_lang::Code) -> Result<()> {
         self.kingdoms[at].main = Some(main);
         // The same seed at each start gives the top level the same chance.
-        let run = Run { seed: self.kingdoms[at].id.0, ..self.own_run(at) };
+        let run = Run { seed: self.kingdoms[at].id.0, builder: at as u8, ..self.own_run(at) };
         let id = vm.start_code(main, Value::NIL, &[])?;
         let ticket = self.tasks.add(vm, id, run, Role::TopLevel);
         self.tasks.queue(ticket);

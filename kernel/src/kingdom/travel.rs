@@ -32,7 +32,8 @@ impl World {
         unit: &Unit,
     ) -> Result<Loaded, Vec<Error>> {
         let sources: Vec<_> = unit.files.iter().map(SourceFile::to_goal).collect();
-        let load = Load { typed: unit.typed, runs_here: false, heir_of, ..Load::new(space, &sources) };
+        let (typed, is_edition) = (unit.typed, !unit.typed && heir_of.is_none());
+        let load = Load { typed, is_edition, runs_here: false, heir_of, ..Load::new(space, &sources) };
         vm.load(load, &mut Recorded(&unit.links, &self.kingdoms, heir_of.filter(|_| unit.typed)))
     }
 

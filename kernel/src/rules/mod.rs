@@ -171,9 +171,8 @@ impl Rules {
         Ok(self.last_number)
     }
 
-    pub(crate) fn end_those_of(&mut self, kingdom: u32) {
-        let numbers =
-            self.all.iter().filter(|(_, rule)| rule.run.kingdom == kingdom).map(|(&number, _)| number);
+    pub(crate) fn end_those(&mut self, test: impl Fn(&Run) -> bool) {
+        let numbers = self.all.iter().filter(|(_, rule)| test(&rule.run)).map(|(&number, _)| number);
         numbers.collect::<Vec<_>>().into_iter().for_each(|number| _ = self.end(number));
     }
 

@@ -52,7 +52,7 @@ pub(crate) struct Dormant {
     /// Typed lines, with their kingdoms.
     pub(crate) lines: Vec<(u32, Unit)>,
     values: Vec<SavedValue>,
-    frames: BTreeMap<FrameId, Whole>,
+    pub(crate) frames: BTreeMap<FrameId, Whole>,
 }
 
 #[derive(Default)]

@@ -154,6 +154,10 @@ impl World {
         let (values, mut frames) = (std::mem::take(&mut saved.values), std::mem::take(&mut saved.frames));
         frames.retain(|whole| self.is_awake(&saved, whole.kingdom));
         self.restore_state(vm, values, frames);
+        self.tell_of_classless();
+    }
+
+    pub(crate) fn tell_of_classless(&mut self) {
         let mut classless = BTreeMap::<_, usize>::new();
         self.saving
             .dormant
@@ -234,7 +238,7 @@ impl World {
     }
 
     fn restore_frame(&mut self, vm: &mut Vm, whole: &Whole) -> Option<u32> {
-        let contents = self.read_whole(vm, ME, whole).ok()?;
+        let contents = self.read_whole(vm, ME, whole).ok().filter(|it| !self.is_retired(vm, it.class))?;
         let tag = self.entry(vm, whole.frame).ok().filter(|&tag| !self.frames[tag].is_mine())?;
         self.hold(vm, tag, ME, whole, contents, Fill::Own);
         self.frames[tag].departures = self.witnessed_since(tag);

@@ -101,8 +101,14 @@ impl World {
     }
 
     #[inline]
-    pub(crate) fn run_slice(&mut self, vm: &mut Vm, id: TaskId, mut fuel: i64) -> Exit {
+    pub(crate) fn run_slice(&mut self, vm: &mut Vm, id: TaskId, fuel: i64) -> Exit {
+        if self.profile.is_some() { self.profile_slice(vm, id, fuel) } else { self.spend(vm, id, fuel) }
+    }
+
+    #[inline]
+    pub(crate) fn spend(&mut self, vm: &mut Vm, id: TaskId, mut fuel: i64) -> Exit {
         self.tasks.spent += TURN_COST;
+        vm.set_patron(self.run.builder.into());
         loop {
             let given = self.tasks.sliver.map_or(fuel, |sliver| sliver.clamp(1, fuel));
             let exit = vm.run(id, given, self);

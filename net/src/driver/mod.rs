@@ -3,6 +3,7 @@
 
 mod adapter;
 mod error;
+mod hindrance;
 mod network;
 mod platform;
 
@@ -18,6 +19,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Notify;
 
 pub use self::error::BindError;
+pub use self::hindrance::Hindrance;
 use self::network::Network;
 pub use self::network::Scope;
 use crate::beacons::{Beacons, LOBBY};
@@ -51,8 +53,9 @@ impl Driver {
     }
 
     /// Serves `mailbox` on this thread until the kernel has ended, and then leaves the world.
-    pub fn run(self, mailbox: Mailbox<dyn Net>) {
+    pub fn run(self, mailbox: Mailbox<dyn Net>, hindrance: Hindrance) {
         let station = Station {
+            hindrance,
             beacons: Beacons::new(&self.config.world, self.network.reaches_lan()),
             lobby: self.lobby,
             worlds: None,
@@ -69,6 +72,7 @@ impl Driver {
 }
 
 struct Station {
+    hindrance: Hindrance,
     protocol: Protocol,
     network: Network,
     /// The sockets on which worlds announce themselves, and the list that the kernel has yet to get.
@@ -101,7 +105,7 @@ impl Station {
         let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
         loop {
             let is_busy = self.turn(&mailbox);
-            if self.protocol.has_left() {
+            if self.protocol.has_left() && self.hindrance.next_due().is_none() {
                 return;
             }
             if !is_busy {
@@ -201,16 +205,23 @@ impl Station {
         let now = self.start.elapsed();
         self.network.flush();
         for _ in 0..WRITES_PER_TURN {
-            match self.protocol.poll_transmit(now) {
-                Some(transmit) => self.network.send(&transmit),
+            let passed = match self.hindrance.release(now) {
+                Some(held) => Some(held),
+                None if let Some(transmit) = self.protocol.poll_transmit(now) => {
+                    self.hindrance.admit(now, transmit)
+                }
                 None => return false,
-            }
+            };
+            passed.iter().for_each(|transmit| self.network.send(transmit));
         }
         true
     }
 
     fn wake_at(&self) -> Duration {
         let retry_at = self.refused.is_some().then(|| self.start.elapsed() + OUTLET_RETRY);
-        [self.protocol.poll_timeout(), retry_at].into_iter().flatten().fold(self.rescan_at, Duration::min)
+        [self.protocol.poll_timeout(), retry_at, self.hindrance.next_due()]
+            .into_iter()
+            .flatten()
+            .fold(self.rescan_at, Duration::min)
     }
 }

@@ -74,7 +74,7 @@ impl Peer {
             posts: post,
             events: heard,
             terminal,
-            driver: thread::spawn(move || driver.run(mailboxes.net)),
+            driver: thread::spawn(move || driver.run(mailboxes.net, orbi_net::Hindrance::none())),
         }
     }
 

@@ -16,10 +16,12 @@ mod partitions;
 mod people;
 mod physics;
 mod redefinition;
+mod reloading;
 mod runs;
 mod saving;
 mod sends;
 mod view;
+mod workbench;
 mod workload;
 mod worlds;
 
