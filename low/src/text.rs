@@ -76,10 +76,12 @@ struct Escaped<'a>(&'a str);
 
 impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        // A literal's accents are composed as it is read.
+        let would_change = !unicode_normalization::is_nfc(self.0);
         self.0.chars().try_for_each(|c| match c {
             '"' | '\\' | '{' => write!(f, "\\{c}"),
             '\n' | '\t' | '\r' => write!(f, "{}", c.escape_default()),
-            _ if c.is_control() => write!(f, "{}", c.escape_unicode()),
+            _ if c.is_control() || would_change && !c.is_ascii() => write!(f, "{}", c.escape_unicode()),
             _ => f.write_char(c),
         })
     }

@@ -92,7 +92,8 @@ fn an_export_runs_and_never_overwrites() {
     ann.enter("spawn Solid()\n:export my yard.goal");
     ann.says("exists already");
     let source = fs::read_to_string(world.path("my yard.goal")).unwrap();
-    assert_eq!(source, "let solid-1 = spawn Solid(pos = [1, 2, 3], color = \"red\")\n");
+    assert_eq!(source, "let solid_1 = spawn Solid(pos = [1, 2, 3], color = \"red\")\n");
+    crate::support::finish(world.orbi("check").arg("my yard.goal")).succeeded();
 }
 
 #[test]

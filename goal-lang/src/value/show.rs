@@ -134,14 +134,5 @@ fn show_number(number: f64, out: &mut String) {
 }
 
 fn quote_text(text: &str, out: &mut String) {
-    out.push('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' | '{' => out.extend(['\\', c]),
-            '\n' | '\t' | '\r' => out.extend(c.escape_default()),
-            _ if c.is_control() => out.extend(c.escape_unicode()),
-            _ => out.push(c),
-        }
-    }
-    out.push('"');
+    out.push_str(&goal_low::Datum::Text(text.into()).to_string());
 }

@@ -38,6 +38,7 @@ impl Machine<'_> {
             given.for_each(|(slot, value)| slots[slot] = value);
             let frame = self.vm.allocate(class, Life::Alive, layout.key, slots)?;
             if !layout.behaviours.is_empty() {
+                self.vm.in_init = self.task.initialised(self.vm);
                 self.host.animate(self.vm, frame, space)?;
             }
             (frame, layout.init)

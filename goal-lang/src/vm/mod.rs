@@ -135,7 +135,7 @@ impl Vm {
         self.fuel = self.fuel.saturating_sub_unsigned(fuel as u64);
     }
 
-    /// In [`Host::call`] and [`Host::birth`]: the outermost spawned frame whose `init` the task is
+    /// In [`Host::call`], [`Host::birth`] and [`Host::animate`]: the outermost spawned frame whose `init` the task is
     /// within, which a [`Birth::Likeness`](crate::Birth::Likeness) skips.
     pub fn initialised(&self) -> Option<Frame> {
         self.in_init

@@ -48,7 +48,11 @@ impl World {
             Change::Insert(at, value) => format!("<- insert({}, {})", low(at), low(value)),
             Change::Remove(at) => format!("<- remove({})", low(at)),
         };
-        let path: String = write.path.iter().map(|step| format!("[{}]", low(step))).collect();
+        let step = |step: &Value| match step.as_symbol() {
+            Some(name) => format!(".{}", vm.symbol_name(name)),
+            None => format!("[{}]", self.pack(vm, step)),
+        };
+        let path: String = write.path.iter().map(step).collect();
         let slot = vm.symbol_name(vm.frame_layout(write.frame).slots[write.slot].name);
         self.show_dry(vm, format!("{}.{slot}{path} {change}", self.frames[tag].id), tag);
     }
@@ -58,7 +62,7 @@ impl World {
             format!("{} = {}", vm.symbol_name(vm.layout(class).slots[*at].name), self.pack(vm, value))
         };
         let slots = given.iter().map(slot).collect::<Vec<_>>().join(", ");
-        self.out.print(None, format!("spawn {}({slots})", self.pack(vm, &class.into())));
+        self.out.print(None, format!("spawn {}({slots})", vm.class_name(class)));
     }
 
     pub(crate) fn show_dry(&mut self, vm: &Vm, low: String, tag: u32) {

@@ -171,7 +171,7 @@ impl<'w> Writer<'w> {
 
     fn christen(&mut self, frame: Frame, name: Option<&str>) {
         let class = self.vm.class_name(self.vm.declared_class(frame)).to_lowercase();
-        let mut numbered = (self.names.len() + 1..).map(|number| format!("{class}-{number}"));
+        let mut numbered = (self.names.len() + 1..).map(|number| format!("{class}_{number}"));
         let free = || numbered.find(|name| self.world.resolve(self.vm, name).is_none());
         self.names.insert(frame, name.map(String::from).or_else(free).unwrap_or_default());
     }

@@ -90,9 +90,11 @@ fn frames_come_and_go_with_the_source() {
 #[test]
 fn a_file_with_an_error_changes_nothing_and_says_why() {
     let mut sim = trio(BELL);
-    for (wrong, why) in
-        [("object {", "main.goal:2"), ("print(nowhere)", "`nowhere`"), ("class A : A { }", "`A`")]
-    {
+    for (wrong, why) in [
+        ("object {", "main.goal:2"),
+        ("print(nowhere)", "`nowhere`"),
+        ("class A : A { }", "inherits from itself"),
+    ] {
         save(&mut sim, &format!("{}\n{wrong}", BELL.replace("+= 1", "+= 100")));
         assert_told(&sim, ANN, why);
         act(&mut sim, BOB, ". bell <- ring()");

@@ -32,10 +32,10 @@ fn a_named_frame_is_found_again() {
 #[test]
 fn an_unnamed_frame_is_found_again_by_class_and_order() {
     let classes = "class Pot { slot n = 0 }; class Pan { }";
-    let source = format!("{classes}; let first = spawn Pot(); let second = spawn Pot()");
-    let edited = format!("{classes}; spawn Pan(); let one = spawn Pot(); let two = spawn Pot()");
-    let mut sim = restarted(&source, "first.n = 1; second.n = 2", &edited);
-    assert_eq!(ask(&mut sim, ANN, "[one.n, two.n, len(instances(Pot))]"), "[1, 2, 2]");
+    let source = format!("{classes}; let old = [spawn Pot(), spawn Pot()]");
+    let edited = format!("{classes}; spawn Pan(); let pots = [spawn Pot(), spawn Pot()]");
+    let mut sim = restarted(&source, "old[0].n = 1; old[1].n = 2", &edited);
+    assert_eq!(ask(&mut sim, ANN, "[pots[0].n, pots[1].n, len(instances(Pot))]"), "[1, 2, 2]");
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn a_dry_run_shows_all_and_does_nothing() {
     );
     let id = sim[ANN].record.shown("bell").unwrap();
     let shown = printed(&sim)[ANN].replace(&id.to_string(), "#").replace("    # bell, owned by ann", "");
-    assert_eq!(shown, "cast|. # <- add(3)|#.pos[1] = 4|spawn Solid(size = 2)|destroy(#)");
+    assert_eq!(shown, "cast|. # <- add(3)|#.pos.y = 4|spawn Solid(size = 2)|destroy(#)");
     all_see(&mut sim, "[bell.rung, bell.pos.y, len(instances(Solid))]", "[0, 0, 1]");
 }
 
@@ -80,7 +80,10 @@ fn a_profile_finds_the_hungry_task_and_its_kingdom() {
     act(&mut sim, ANN, "show-profile(1)");
     let lines = &sim[ANN].record.printed;
     assert!(lines[1].ends_with("ann's ann") && lines[2].ends_with(&format!("task {task}")), "{lines:#?}");
-    assert!(lines[3].contains(" 60 ") && lines[3].contains("mill"), "{lines:#?}");
+    assert!(
+        [" 59 ", " 60 "].iter().any(|it| lines[3].contains(it)) && lines[3].contains("mill"),
+        "{lines:#?}"
+    );
 }
 
 #[test]

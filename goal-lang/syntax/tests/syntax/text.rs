@@ -50,10 +50,10 @@ fn an_invisible_character_is_named() {
 }
 
 #[test]
-fn names_are_composed_and_strings_are_not() {
+fn names_and_strings_are_composed_and_escapes_are_not() {
     assert_eq!(tree("cafe\u{301}"), "caf\u{e9}");
-    let StmtKind::Expr(string) = parse("\"e\u{301}\"").0.body.remove(0).kind else { panic!() };
-    assert_eq!(string.kind, ExprKind::Text("e\u{301}".to_owned()));
+    let StmtKind::Expr(string) = parse("\"e\u{301} e\\u{301}\"").0.body.remove(0).kind else { panic!() };
+    assert_eq!(string.kind, ExprKind::Text("\u{e9} e\u{301}".to_owned()));
 }
 
 #[test]
