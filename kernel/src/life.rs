@@ -173,6 +173,9 @@ impl World {
     /// A frame's class has changed under it: by a typed line, or with a new edition of its files.
     pub(crate) fn follow_class(&mut self, vm: &mut Vm, reshaped: Reshaped, is_edition: bool) {
         let Reshaped { frame, old, values, mut unset, misfits } = reshaped;
+        if vm.is_destroyed(frame) {
+            return;
+        }
         if vm.tag(frame).is_none() && !vm.frame_layout(frame).behaviours.is_empty() {
             let run = self.own_run(0);
             let interrupted = std::mem::replace(&mut self.run, run);

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use goal_low::Datum;
+
 use super::{Map, Value, View, check_text};
 use crate::error::{Error, Result};
 use crate::limits::MAX_SHOWN;
@@ -96,7 +98,9 @@ impl Vm {
             View::Nil => out.push_str("nil"),
             View::Bool(truth) => out.push_str(if truth { "true" } else { "false" }),
             View::Number(number) => show_number(number, out),
-            View::Text(text) => quote_text(&text[..text.ceil_char_boundary(limit)], out),
+            View::Text(text) => {
+                out.push_str(&Datum::Text(text[..text.ceil_char_boundary(limit)].into()).to_string())
+            }
             View::List([]) => out.push_str("[]"),
             View::List([first, others @ ..]) => {
                 out.push('[');
@@ -131,8 +135,4 @@ fn show_number(number: f64, out: &mut String) {
         size if (1e-6..1e21).contains(&size) => write!(out, "{number}"),
         _ => write!(out, "{number:e}"),
     };
-}
-
-fn quote_text(text: &str, out: &mut String) {
-    out.push_str(&goal_low::Datum::Text(text.into()).to_string());
 }
