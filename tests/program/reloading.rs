@@ -104,13 +104,13 @@ fn an_export_names_the_kingdoms_that_it_borrows_from_and_keeps_a_clones_code() {
         "class Coin : Thing { }\nlet step = 3\nobject till { slot n = 0; method add() { self.n += step } }",
     );
     let mut ann = Peer::start(&mut world.headless("ann", "run mint.goal"));
-    ann.enter("let mine = clone(till); mine <- add(); relate(spawn Coin(), \"in\", till)\n:export shop.goal");
+    ann.enter("let mine = clone(till); mine <- add(); for i in 0..150 { relate(spawn Coin(), \"in\", till) }\n:export shop.goal");
     ann.says("wrote shop.goal");
     ann.quit();
     let bob = Peer::start(&mut world.headless("bob", "run mint.goal shop.goal"));
     bob.until_it_holds("mine");
     bob.enter(". mine <- add()");
-    bob.until("[mine.n, till.n, len(related-to(till, \"in\"))]", "[6, 0, 1]");
+    bob.until("[mine.n, till.n, len(related-to(till, \"in\"))]", "[6, 0, 150]");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::rc::Rc;
 
 use goal_lang::{Call, Class, Error, Frame, Load, OrderedMap, Result, Space, Value, View, Vm};
 use goal_low::Datum;
@@ -68,13 +69,15 @@ impl World {
     /// What has been declared at the prompt, and what lines and gestures have spawned, as a kingdom of its own.
     pub(super) fn built_by_hand(&self, vm: &mut Vm) -> Result<String> {
         let (mut text, mut needed) = (self.as_typed(vm)?, BTreeSet::new());
+        let space = vm.add_space();
         // The compiler finds the names that only a prompt knows, a hundred at a time.
         loop {
             let sources = [goal_lang::Source::new("export", &text)];
-            let load = Load { is_edition: true, ..Load::new(self.kingdoms[HOME].space, &sources) };
+            let load = Load::new(space, &sources);
             let errors = vm.check(load, &mut Surroundings { world: self, typed: false, links: Vec::new() });
             let unknown = errors.iter().filter(|it| it.message().starts_with("unknown name"));
-            let homes = unknown.filter_map(Error::place).filter_map(|place| {
+            let places = unknown.filter_map(Error::place).filter(|it| Rc::ptr_eq(&it.source, &sources[0]));
+            let homes = places.filter_map(|place| {
                 let kingdom = self.kingdoms.of_space(vm.global_name(self.resolve(vm, place.text())?).0)?;
                 let name = &self.kingdoms[kingdom].name;
                 let is_bare = !text[..place.span.start as usize].ends_with(&format!("{name}."));
