@@ -10,7 +10,7 @@ use orbi_assets::{MAIN, Site};
 use orbi_content::{Content, Gathered};
 use orbi_kernel::{Checker, Source, SourceFile};
 use orbi_term::printable;
-use orbi_tools::{Finding, Index};
+use orbi_tools::Finding;
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
@@ -54,7 +54,7 @@ impl Report {
     fn kingdom(&mut self, checker: &mut Checker, path: &Path) -> Option<Source> {
         let site = Site::find(path, self.color).inspect_err(|why| self.placeless(path, "error", why)).ok()?;
         let (source, unread) = site.gather(|_| None);
-        let mut findings = orbi_tools::check(checker, &source, unread, &Index::new(&source.files));
+        let mut findings = orbi_tools::check(checker, &source, unread);
         findings.extend(orbi_tools::check_assets(&source, &site.folder));
         findings.sort_by_key(|it| (it.file, it.diagnostic.span.start));
         let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };

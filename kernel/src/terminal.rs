@@ -128,8 +128,9 @@ impl World {
         }
         for desk in DESKS {
             let line = &self.prompt[desk];
-            let is_held = line.awaits_report || self.is_filing() || line.has_flooded && self.is_congested();
-            if line.state == State::Ending && !is_held {
+            let is_held =
+                || line.awaits_report || self.is_filing() || line.has_flooded && self.is_congested();
+            if line.state == State::Ending && !is_held() {
                 self.prompt[desk].state = State::Open;
                 self.out.ready(desk);
             }

@@ -120,8 +120,7 @@ impl Server {
             std::mem::take(&mut self.marked).into_iter().map(|uri| (uri, Vec::new())).collect();
         for site in self.workspace.sites() {
             let (source, unread) = self.workspace.gather(site);
-            let findings =
-                orbi_tools::check(&mut self.checker, &source, unread, &orbi_tools::Index::new(&source.files));
+            let findings = orbi_tools::check(&mut self.checker, &source, unread);
             for (at, file) in source.files.iter().enumerate() {
                 let (uri, lines) =
                     (self.workspace.uri_of(&site.folder.join(&file.path)), Lines::new(&file.text));

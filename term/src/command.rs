@@ -169,8 +169,7 @@ fn declares(line: &str) -> bool {
 }
 
 fn quoted(text: &str) -> String {
-    let escaped = text.replace('\\', r"\\").replace('"', "\\\"").replace('{', r"\{").replace('\n', r"\n");
-    format!("\"{escaped}\"")
+    goal_low::Datum::Text(text.into()).to_string()
 }
 
 fn nearest(name: &str) -> Option<&'static str> {

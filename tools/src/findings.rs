@@ -27,15 +27,14 @@ impl Finding {
     }
 }
 
-/// `unread` are the errors of gathering `source`, whose files `index` must begin with.
-pub fn check(checker: &mut Checker, source: &Source, unread: Vec<Error>, index: &Index) -> Vec<Finding> {
+/// `unread` are the errors of gathering `source`.
+pub fn check(checker: &mut Checker, source: &Source, unread: Vec<Error>) -> Vec<Finding> {
     let mut errors = if source.files.is_empty() { Vec::new() } else { checker.check(source) };
     // The compiler knows only that a file is missing, and not why.
     let spot = |error: &Error| error.place().map(|place| (place.source.name.clone(), place.span.start));
     errors.retain(|error| unread.iter().all(|it| spot(it) != spot(error)));
     let errors = unread.iter().chain(&errors).map(|error| Finding::of_error(error, source));
-    let warnings = traps::find(index).into_iter().filter(|it| it.file < Some(source.files.len()));
-    errors.chain(warnings).collect()
+    errors.chain(traps::find(&Index::new(&source.files))).collect()
 }
 
 /// Reads the assets that the source gives outright.

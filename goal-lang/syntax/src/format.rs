@@ -81,11 +81,7 @@ impl Visit<'_> for Roles {
     fn stmt(&mut self, stmt: &Stmt) {
         self.starts.insert(stmt.span.start);
         match &stmt.kind {
-            StmtKind::Classed { method, .. } => {
-                self.keywords.insert(stmt.span.start);
-                self.names.insert(method.span.start);
-            }
-            StmtKind::After { method, .. } => {
+            StmtKind::Classed { method, .. } | StmtKind::After { method, .. } => {
                 self.keywords.insert(stmt.span.start);
                 self.names.insert(method.span.start);
             }

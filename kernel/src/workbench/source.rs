@@ -107,10 +107,10 @@ impl World {
         let mut writer = Writer::new(self, vm);
         for frame in self.frames.instances(|_| true) {
             let Some(shared) = vm.tag(frame).map(|tag| &self.frames[tag]) else { continue };
-            let name = declarations.keys().find(|name| held(name) == Some(frame));
             let is_spawned = shared.maker.as_deref() == Some(&BY_HAND) && vm.frame_name(frame).is_none();
             let is_typed = vm.frame_name(frame).is_some_and(|name| declarations.contains_key(name));
             if shared.kingdom == HOME && shared.standing == Standing::Held && (is_spawned || is_typed) {
+                let name = declarations.keys().find(|name| held(name) == Some(frame));
                 writer.christen(frame, vm.frame_name(frame).or(name.map(String::as_str)));
             }
         }
