@@ -103,14 +103,18 @@ impl Meadow {
 
 fn meadow() -> Kernel {
     let file = SourceFile { path: "meadow.goal".into(), text: include_str!("../worlds/meadow.goal").into() };
+    let identity = orbi_kernel::SigningKey::from_bytes(&[1; 32]);
     let config = Config {
-        peer: PeerId([1; 32]),
+        peer: PeerId(identity.verifying_key().to_bytes()),
+        identity,
         name: "ann".into(),
         session: 1,
         world: "frames".into(),
         at: None,
         display: true,
         lan: false,
+        links: false,
+        memory: orbi_kernel::KINGDOM_MEMORY,
         color: false,
         saves: false,
         safe: false,

@@ -20,6 +20,7 @@ mod footprint;
 mod frames;
 mod join;
 mod kingdoms;
+mod links;
 mod lua;
 mod meter;
 mod replication;
@@ -59,6 +60,9 @@ const SUBJECTS: &[Subject] = &[
     ("collector", scale::measure_collector),
     ("rules", rules::measure),
     ("sends", sends::measure),
+    ("key", links::measure_key),
+    ("links", links::measure_rate),
+    ("sites", links::measure_traffic),
     ("fanout", fanout::measure),
     ("replication", replication::measure),
     ("join", join::measure),

@@ -5,7 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::kingdoms::check_calm;
-use crate::support::World;
+use crate::support::{Peer, World};
 use crate::table::Table;
 use crate::usage::cpu_time;
 
@@ -14,29 +14,32 @@ const ROUNDS: u32 = 3;
 const FLOOD: Duration = Duration::from_secs(1);
 
 /// Only a send that comes once and in its turn is counted.
-const TALLY: &str = r#"
+pub(crate) const TALLY: &str = r#"
 object tally : Thing {
   slot count = 0
-  method add(number, last) {
+  method add(number, last, load) {
     if number != self.count { error("send {number} came in place of {self.count}") }
     self.count += 1
     if number == last { print("all") }
   }
 }"#;
 
+/// Sends a second in the `round`th flood between these two, with `load` bytes of text in each.
+pub(crate) fn flood(owner: &Peer, visitor: &Peer, round: u32, load: usize) -> f64 {
+    let (first, end) = (round * SENDS, (round + 1) * SENDS);
+    let load = if load == 0 { "nil".into() } else { format!("{:?}", "x".repeat(load)) };
+    let (seen, start) = (owner.out.len(), Instant::now());
+    visitor.enter(&format!("for number in {first}..{end} {{ . tally <- add(number, {}, {load}) }}", end - 1));
+    let time = owner.prints(seen, "all") - start;
+    [owner, visitor].iter().for_each(|peer| peer.until("tally.count", &end.to_string()));
+    check_calm([owner, visitor]);
+    f64::from(SENDS) / time.as_secs_f64()
+}
+
 pub(crate) fn measure(table: &Table) {
     let world = World::new();
     let (owner, visitor) = (world.author("ann", TALLY), world.visitor("bob", "tally"));
-    let mut least = Duration::MAX;
-    for round in 0..ROUNDS {
-        let (first, end) = (round * SENDS, (round + 1) * SENDS);
-        let (seen, start) = (owner.out.len(), Instant::now());
-        visitor.enter(&format!("for number in {first}..{end} {{ . tally <- add(number, {}) }}", end - 1));
-        least = least.min(owner.prints(seen, "all") - start);
-        [&owner, &visitor].iter().for_each(|peer| peer.until("tally.count", &end.to_string()));
-    }
-    check_calm([&owner, &visitor]);
-    let rate = f64::from(SENDS) / least.as_secs_f64();
+    let rate = (0..ROUNDS).map(|round| flood(&owner, &visitor, round, 0)).fold(0.0, f64::max);
     table.row_at_least("reliable `.` from a visitor to the owner", rate / 1e3, "k/s", 500.0);
     for (side, peer) in [("the sender", &visitor), ("the owner", &owner)] {
         let micros = (cpu_time(peer).as_secs_f64() * 1e6) / f64::from(SENDS * ROUNDS);

@@ -6,6 +6,8 @@ use std::time::Duration;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, CommandFactory, Parser, Subcommand};
+use orbi_kernel::KINGDOM_MEMORY;
+use orbi_wan::Address;
 
 /// Longer names would not fit a label or a line of `:peers`.
 pub(crate) const MAX_NAME_BYTES: usize = 64;
@@ -115,6 +117,11 @@ pub(crate) enum Command {
         #[command(flatten)]
         flags: TestFlags,
     },
+    /// Make the key of a private world, for --key
+    Key {
+        /// A file that does not exist yet
+        file: PathBuf,
+    },
     /// Serve an editor, by the Language Server Protocol on standard input and output
     Lsp {
         /// Changes nothing; some editors give it
@@ -179,6 +186,19 @@ pub(crate) struct PeerFlags {
     /// Like --lan, but through one adapter, given by its name or address
     #[arg(long, value_name = "ADAPTER")]
     pub(crate) interface: Option<String>,
+    /// Make the world private: meet only those who have this key, and encrypt everything
+    #[arg(long, value_name = "FILE")]
+    pub(crate) key: Option<PathBuf>,
+    /// Take links from other sites here, over TCP or, after tls/, TLS; with --lan, for your whole network
+    #[arg(long, value_name = "HOST:PORT")]
+    pub(crate) listen: Vec<Address>,
+    /// Keep a link to a peer that listens there, or to a Zenoh router
+    #[arg(long, value_name = "HOST:PORT")]
+    pub(crate) connect: Vec<Address>,
+    /// The most memory that another's kingdom may take here, in MiB
+    #[arg(long, value_name = "MIB", default_value_t = (KINGDOM_MEMORY >> 20) as u32)]
+    #[arg(value_parser = clap::value_parser!(u32).range(8..=1 << 20))]
+    pub(crate) memory: u32,
     /// Delay each packet that this peer and its guests send, as in 200ms or 0.2s
     #[arg(long, value_name = "TIME", value_parser = lag, allow_hyphen_values = true)]
     pub(crate) lag: Option<Duration>,
@@ -191,11 +211,23 @@ pub(crate) struct PeerFlags {
 }
 
 impl PeerFlags {
+    pub(crate) fn has_links(&self) -> bool {
+        !self.listen.is_empty() || !self.connect.is_empty()
+    }
+
+    /// What another process on this machine dials to reach the same sites. On a LAN this peer is its bridge.
+    pub(crate) fn ways_out(&self) -> impl Iterator<Item = Address> {
+        let own = self.listen.first().map(Address::from_here);
+        let ways = own.map_or_else(|| self.connect.clone(), |own| vec![own]);
+        ways.into_iter().filter(|_| !self.lan && self.interface.is_none())
+    }
+
     /// The flags that another process needs to be on this one's network, and to draw as it does.
     pub(crate) fn network_and_picture(&self) -> impl Iterator<Item = String> {
         let flags = [
             self.lan.then(|| "--lan".into()),
             self.interface.as_ref().map(|interface| format!("--interface={interface}")),
+            Some(format!("--memory={}", self.memory)),
             self.lag.map(|lag| format!("--lag={}s", lag.as_secs_f64())),
             self.loss.map(|loss| format!("--loss={loss}")),
             self.quality.map(|quality| format!("--quality={quality:?}").to_lowercase()),

@@ -32,6 +32,8 @@ impl Guests {
             let mut command = Command::new(env::current_exe()?);
             command.args(["join", "--guest", "--mute", "--name", &name, &format!("--world={}", flags.world)]);
             command.arg("--data").arg(data.path().join(&name)).args(flags.network_and_picture());
+            command.args(flags.key.iter().flat_map(|key| ["--key".as_ref(), key.as_os_str()]));
+            command.args(flags.ways_out().map(|address| format!("--connect={address}")));
             command.args(flags.headless.then_some("--headless"));
             // Ctrl-C is for the host's own line.
             #[cfg(unix)]

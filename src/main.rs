@@ -5,8 +5,9 @@ mod cli;
 mod failure;
 mod format;
 mod guests;
-mod identity;
+mod keys;
 mod kingdoms;
+mod network;
 mod offline;
 mod peer;
 mod profile;
@@ -16,17 +17,23 @@ mod testing;
 mod threads;
 mod travel;
 
+use std::alloc::System;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::{self, ExitCode};
 
 use orbi_assets::Depot;
+use orbi_meter::Metered;
 use orbi_term::Streams;
 
 use crate::cli::{Cli, Command};
 use crate::failure::Failure;
 use crate::kingdoms::Kingdom;
 use crate::threads::{join, spawn_kernel};
+
+/// It tells the kernel how much memory each kingdom holds.
+#[global_allocator]
+static ALLOCATOR: Metered<System> = Metered(System);
 
 fn main() -> ExitCode {
     ExitCode::from(status(dispatch(Cli::read(), orbi_term::wants_color())))
@@ -51,6 +58,7 @@ fn dispatch(command: Command, color: bool) -> Result<(), Failure> {
         Command::Check { paths, json } => join(spawn_kernel(move || check::run(&paths, json, color))?),
         Command::Fmt { paths, check } => join(spawn_kernel(move || format::run(&paths, check, color))?),
         Command::Test { paths, flags } => join(spawn_kernel(move || testing::run(&paths, &flags, color))?),
+        Command::Key { file } => keys::make_world_key(&file),
         Command::Lsp { .. } => join(spawn_kernel(|| orbi_lsp::serve().map_err(Failure::new))?),
         Command::Completions { shell } => {
             io::stdout().write_all(&Cli::completions(shell)).or_else(Failure::of_output)

@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::mpsc::sync_channel;
 use std::time::{Duration, UNIX_EPOCH};
 
+use goal_low::PeerId;
 use orbi_assets::{Cache, Depot};
 use orbi_display::Options;
 use orbi_kernel::{Config, Kernel, StartError};
-use orbi_net::{Driver, Hindrance, Scope};
+use orbi_net::{Hindrance, Scope};
 use orbi_proc::Switchboard;
 use orbi_store::Save;
 use orbi_term::Console;
@@ -20,7 +21,7 @@ use crate::kingdoms::Kingdom;
 use crate::profile::Profile;
 use crate::register::Use;
 use crate::threads::{join, spawn_kernel, spawn_module};
-use crate::{identity, offline, signals};
+use crate::{keys, network, offline, signals};
 
 /// How long a screenshot waits for the assets that are on their way.
 const PICTURE_PATIENCE: Duration = Duration::from_secs(30);
@@ -31,11 +32,13 @@ pub(crate) fn run(kingdoms: Vec<Kingdom>, peers: u8, flags: &PeerFlags, color: b
         orbi_display::check_screenshot_path(file).map_err(Failure::new)?;
     }
     signals::survive_file_limit().map_err(Failure::to_start)?;
+    let key = network::key(flags)?;
     let profile = Profile::open(flags.data.as_deref(), uses(&kingdoms, flags))?;
-    let config = configure(&profile, flags, color)?;
+    let (config, net_config) = configure(&profile, flags, color)?;
     let file = profile.save_file(&flags.world);
     let (save, saved) = (!flags.fresh).then(|| Save::open(&file)).transpose().map_err(Failure::new)?.unzip();
-    let driver = (!flags.safe).then(|| bind(&config, scope(flags))).transpose()?;
+    let bind = || network::bind(net_config, config.identity.clone(), key, flags);
+    let driver = (!flags.safe).then(bind).transpose()?;
     let options = Options {
         title: format!("orbi: {} in {}", config.name, config.world),
         window: !flags.headless,
@@ -110,21 +113,37 @@ fn uses(kingdoms: &[Kingdom], flags: &PeerFlags) -> Vec<Use> {
     }
 }
 
-fn configure(profile: &Profile, flags: &PeerFlags, color: bool) -> Result<Config, Failure> {
-    Ok(Config {
-        peer: identity::load_or_make(&profile.identity_file())?,
+fn configure(
+    profile: &Profile,
+    flags: &PeerFlags,
+    color: bool,
+) -> Result<(Config, orbi_net::Config), Failure> {
+    let identity = keys::identity(&profile.identity_file())?;
+    let net = orbi_net::Config {
+        world: flags.world.clone(),
         name: flags.name.clone().unwrap_or_else(|| profile.default_name()),
-        session: random()?,
+        peer: PeerId(identity.verifying_key().to_bytes()),
+        nonce: random()?,
+        seed: random()?,
+    };
+    let config = Config {
+        peer: net.peer,
+        identity,
+        name: net.name.clone(),
+        session: net.session(),
         world: flags.world.clone(),
         at: flags.at,
         display: !flags.headless || flags.screenshot.is_some(),
-        lan: !flags.safe && scope(flags) != Scope::Loopback,
+        lan: !flags.safe && network::scope(flags) != Scope::Loopback,
+        links: !flags.safe && flags.has_links(),
+        memory: (flags.memory as usize).saturating_mul(1 << 20),
         color,
         saves: true,
         safe: flags.safe,
         fresh: flags.fresh,
         started: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
-    })
+    };
+    Ok((config, net))
 }
 
 fn start_afresh(file: &Path) -> Result<Save, Failure> {
@@ -138,21 +157,6 @@ fn start_afresh(file: &Path) -> Result<Save, Failure> {
 /// For notices before the terminal has started.
 fn say(notice: &str) {
     let _ = writeln!(io::stderr(), "{}", orbi_term::printable(notice));
-}
-
-fn scope(flags: &PeerFlags) -> Scope {
-    match &flags.interface {
-        Some(interface) => Scope::Interface(interface.clone()),
-        None if flags.lan => Scope::Lan,
-        None => Scope::Loopback,
-    }
-}
-
-fn bind(config: &Config, scope: Scope) -> Result<Driver, Failure> {
-    let (world, name) = (config.world.clone(), config.name.clone());
-    let config =
-        orbi_net::Config { world, name, peer: config.peer, session: config.session, seed: random()? };
-    Driver::bind(config, scope).map_err(Failure::new)
 }
 
 fn random() -> Result<u64, Failure> {

@@ -8,7 +8,8 @@ use std::process::Command;
 use crate::cli::PeerFlags;
 use crate::failure::Failure;
 
-/// Becomes `orbi join` of that world, under the same name and on the same network. Returns only if it cannot.
+/// Becomes `orbi join` of that world, under the same name and on the same network. The key and the links
+/// belong to the world that is left. Returns only if it cannot.
 pub(crate) fn visit(world: &str, flags: &PeerFlags) -> Result<(), Failure> {
     let cannot = |cause| Failure::new(format!("cannot go to the world {world:?}: {cause}"));
     let mut command = Command::new(env::current_exe().map_err(cannot)?);

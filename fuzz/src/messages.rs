@@ -104,12 +104,15 @@ impl Bob {
         let (peer, session) = OPENING.peers[BOB];
         let config = Config {
             peer,
+            identity: orbi_sim::identity_of(BOB),
             name: NAMES[BOB].into(),
             session,
             world: "sim".into(),
             at: None,
             display: true,
             lan: false,
+            links: false,
+            memory: orbi_kernel::KINGDOM_MEMORY,
             color: false,
             saves: true,
             safe: false,

@@ -65,7 +65,7 @@ impl World {
     fn new() -> Self {
         let peers = (0..PEERS).map(|index| {
             let config =
-                Config { world: "fuzz".into(), peer: key(index), name: "p".into(), session: 1, seed: 0 };
+                Config { world: "fuzz".into(), peer: key(index), name: "p".into(), nonce: 1, seed: 0 };
             (Protocol::new(config, Duration::ZERO), BTreeSet::new())
         });
         let (now, lies, losses, sent, received) = Default::default();

@@ -9,7 +9,7 @@ use crate::limits::MAX_SLOTS;
 use crate::names::Space;
 use crate::value::{Class, Code, Items, Map, Symbol, Value};
 use crate::vm::Vm;
-use crate::{FastMap, OrderedMap};
+use crate::{FastMap, OrderedMap, OrderedSet};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -70,10 +70,11 @@ pub(crate) enum Type {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Method {
+pub struct Method {
     pub(crate) code: Code,
     /// The only space that may call it.
-    pub(crate) private: Option<Space>,
+    pub private: Option<Space>,
+    pub is_secret: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -115,6 +116,8 @@ pub struct Layout {
     /// Each slot's default, where that is a constant.
     pub defaults: Vec<Value>,
     pub(crate) any_computed: bool,
+    /// Whether a slot or a method is `secret`.
+    pub has_secrets: bool,
     pub(crate) methods: OrderedMap<Symbol, Method>,
     pub(crate) init: Option<Code>,
     pub(crate) handlers: FastMap<Symbol, Vec<On>>,
@@ -137,6 +140,9 @@ impl Slot {
     /// that it does not state. Gives whether the inherited default stands.
     fn inherit(&mut self, old: &Self) -> bool {
         (self.daemons, self.wants_old) = (old.daemons.clone(), old.wants_old);
+        if old.prefixes.secret {
+            (self.prefixes.secret, self.prefixes.private, self.home) = (true, true, old.home);
+        }
         if !self.prefixes.transient {
             return false;
         }
@@ -164,6 +170,11 @@ impl Layout {
 
     pub fn has_method(&self, name: Symbol) -> bool {
         self.methods.contains_key(&name)
+    }
+
+    #[inline]
+    pub fn method(&self, name: Symbol) -> Option<&Method> {
+        self.methods.get(&name)
     }
 
     /// The names of its methods, then those of the events that it handles.
@@ -219,6 +230,11 @@ impl Vm {
 
     pub fn class_space(&self, class: Class) -> Space {
         self.decl(class).space
+    }
+
+    /// The names that are, or have been, `secret` in some class.
+    pub fn secrets(&self) -> &OrderedSet<Symbol> {
+        &self.secrets
     }
 
     /// `class`, its parent, and so on up.
@@ -307,6 +323,11 @@ impl Vm {
             }
         }
         layout.any_computed = layout.slots.iter().any(|slot| slot.computed.is_some());
+        let slots = layout.slots.iter().filter(|slot| slot.prefixes.secret).map(|slot| slot.name);
+        let secrets: Vec<_> =
+            slots.chain(layout.methods.iter().filter(|it| it.1.is_secret).map(|it| *it.0)).collect();
+        layout.has_secrets = !secrets.is_empty();
+        self.secrets.extend(secrets);
         layout.init = layout.methods.get(&Symbol::INIT).map(|method| method.code);
         layout
     }
@@ -355,6 +376,12 @@ impl Vm {
             Member::Default(name, ref initial) => self.set_default(layout, find(layout, name)?, initial)?,
             Member::Daemon(name, code) => {
                 let at = find(layout, name)?;
+                if layout.slots[at].prefixes.secret && layout.slots[at].home != decl.space {
+                    return Err(Error::new(format!(
+                        "slot `{}` is another kingdom's secret",
+                        self.symbol_name(name)
+                    )));
+                }
                 layout.slots[at].daemons.push(code);
                 layout.slots[at].wants_old |= self.proto(code).params > 0;
             }

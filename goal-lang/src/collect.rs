@@ -163,6 +163,13 @@ impl Vm {
         }
     }
 
+    /// Makes a collection due, unless one is in progress.
+    pub fn collect_soon(&mut self) {
+        if !self.is_collecting() {
+            self.collector.made = usize::MAX / 2;
+        }
+    }
+
     /// True while [`Vm::tidy`] is sure to have work.
     pub fn is_collecting(&self) -> bool {
         self.collector.phase != Phase::Resting

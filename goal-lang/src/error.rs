@@ -64,6 +64,7 @@ pub(crate) struct Details {
     pub(crate) thrown: Option<Value>,
     /// Which operand of the failed instruction is at fault, and what it is. Its name is looked up later.
     pub(crate) culprit: Option<(usize, String)>,
+    is_fatal: bool,
 }
 
 impl Error {
@@ -75,6 +76,16 @@ impl Error {
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(hint.into());
         self
+    }
+
+    /// No `try` catches it.
+    pub fn fatal(mut self) -> Self {
+        self.0.is_fatal = true;
+        self
+    }
+
+    pub fn is_fatal(&self) -> bool {
+        self.0.is_fatal
     }
 
     /// Suggests what `wrong` was meant to be: one of `known`, or a subtraction.

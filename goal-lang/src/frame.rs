@@ -5,6 +5,7 @@ use std::rc::Rc;
 use crate::class::{Behaviour, Layout, Role};
 use crate::error::{Error, Result};
 use crate::limits::MAX_FRAMES;
+use crate::names::Space;
 use crate::value::{Class, Frame, Symbol, Value};
 use crate::vm::Vm;
 
@@ -33,6 +34,8 @@ pub(crate) struct FrameData {
     pub(crate) generation: u16,
     pub(crate) life: Life,
     pub(crate) has_extras: bool,
+    /// Its secret slots are kept elsewhere.
+    pub(crate) is_veiled: bool,
     /// The parity of the last collection that scanned it.
     pub(crate) mark: bool,
 }
@@ -53,6 +56,8 @@ pub(crate) struct Watcher {
     pub(crate) patron: u32,
     pub(crate) slot: Symbol,
     pub(crate) function: Value,
+    /// Whose it is, if it runs in a task of its own.
+    pub(crate) apart: Option<Space>,
 }
 
 impl FrameData {
@@ -105,6 +110,7 @@ impl Vm {
             generation: 0,
             life,
             has_extras: false,
+            is_veiled: false,
             mark,
         };
         if let Some(index) = self.free_frames.pop() {
@@ -144,7 +150,7 @@ impl Vm {
         }
         let slots = self.layout(class).defaults.as_slice().into();
         let data = self.data_mut(frame);
-        (data.class, data.slots, data.life) = (class, slots, Life::Alive);
+        (data.class, data.slots, data.life, data.is_veiled) = (class, slots, Life::Alive, false);
         self.rekey(frame);
     }
 
@@ -201,6 +207,12 @@ impl Vm {
         data.has_extras = varied || watched;
         data.key = if data.life == Life::Alive && !varied { key } else { UNCACHED };
         data.write_key = if data.tag().is_none() && !watched { data.key } else { UNCACHED };
+    }
+
+    /// While a frame is veiled, to use one of its secret slots is an error.
+    #[inline]
+    pub fn set_veiled(&mut self, frame: Frame, is_veiled: bool) {
+        self.data_mut(frame).is_veiled = is_veiled;
     }
 
     /// Says whom the watches that are made from now on are for, except those of an `init`. 0 is nobody.

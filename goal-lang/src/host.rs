@@ -83,9 +83,19 @@ pub trait Host {
     /// A top-level `let` or `var` has its first value.
     fn defined(&mut self, vm: &mut Vm, global: Global) {}
 
+    /// The innermost code that is not the library's is now that of `space`, which `callers` have called, the nearest
+    /// first. Each run begins with this.
+    fn crossed(&mut self, vm: &mut Vm, space: Space, callers: &[Space]) {}
+
     /// Whether `add-slot` may extend this frame or class now.
-    fn may_extend(&mut self, call: &Call<'_>) -> bool {
-        true
+    fn may_extend(&mut self, call: &Call<'_>) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// The space of the running code, if its `watch` of this frame must not hold up the writer. It then runs as a task of
+    /// its own: see [`Vm::take_apart`].
+    fn watches_apart(&mut self, vm: &Vm, frame: Frame) -> Option<Space> {
+        None
     }
 
     /// A script has added a slot to the class of these frames.

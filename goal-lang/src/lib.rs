@@ -18,7 +18,7 @@ mod redefine;
 mod value;
 mod vm;
 
-pub use class::{Behaviour, Layout, Slot};
+pub use class::{Behaviour, Layout, Method, Slot};
 pub use compile::{Ask, Load, Loaded, Neighbours, declared_names, imports};
 pub use error::{Error, Place, Result, Source};
 pub use goal_low::{Edit, Splice};

@@ -36,12 +36,11 @@ pub(crate) const BUILTINS: Builtins = &[
         Ok(call.vm.living(frame)?.slot(name).map(|at| call.vm.seen(frame, at).clone()).unwrap_or_default())
     })),
     ("", "_is-in-person()", "", Gives(|world, _| {
-        let Run { sender, subject, kingdom, is_dry, .. } = world.run;
-        Ok((sender == ME && !is_dry && subject.is_none() && world.kingdoms[kingdom].is_home).into())
+        Ok((world.is_users_own() && !world.run.is_dry && world.run.subject.is_none()).into())
     })),
     ("", "_kingdom-of(frame?)", "", Gives(|world, call| {
         let tag = call.arg(0).as_frame().and_then(|frame| call.vm.tag(frame));
-        Ok(f64::from(tag.map_or(world.run.kingdom, |tag| world.frames[tag].kingdom)).into())
+        Ok(f64::from(tag.map_or(world.run.in_charge(), |tag| world.frames[tag].kingdom)).into())
     })),
     ("", "_kingdom-at(point)", "", Gives(kingdom_at)),
     ("", "_charter(kingdom)", "", Gives(charter)),

@@ -34,6 +34,9 @@ const TABLES: &[Builtins] = &[
     crate::solids::BUILTINS,
     crate::tell::BUILTINS,
     crate::timers::BUILTINS,
+    crate::trust::BUILTINS,
+    crate::trust::LAW_BUILTINS,
+    crate::trust::MUTE_BUILTINS,
     crate::view::BUILTINS,
     crate::window::BUILTINS,
     crate::workbench::BUILTINS,
@@ -67,9 +70,10 @@ const BUILTINS: Builtins = &[
     ("Frames", "find(name)", "The frame of that name, `kingdom.name` or `author.kingdom.name`, or `nil` while this peer does not hold it.",
         Gives(find)),
     ("Frames", "kept-aside(frame)", "The saved values that the frame's class no longer allows, as a map. Each goes back when its slot can take it.",
-        Gives(|_, call| {
+        Gives(|world, call| {
             let (frame, name) = (call.frame(0)?, call.vm.symbol(ASIDE));
             let slot = call.vm.living(frame)?.slot(name);
+            call.vm.tag(frame).map_or(Ok(()), |tag| world.check_rights(call.vm, tag, || "read what it keeps aside".into()))?;
             Ok(slot.map(|at| call.vm.slots(frame)[at].clone()).filter(Value::is_true).unwrap_or_else(|| Map::default().into()))
         })),
     ("Relations", "relate(a, relation, b)", "Relates `a` to `b` under a name such as \"member-of\".", Gives(World::relate)),
@@ -96,8 +100,8 @@ const BUILTINS: Builtins = &[
     })),
     ("", "_is-request(frame, method)", "", Gives(|world, call| {
         let (frame, method) = (call.frame(0)?, call.symbol(1)?);
-        let Run { is_request, input, subject, .. } = world.run;
-        Ok((is_request && input.is_some_and(|it| it.1 == method) && subject == call.vm.tag(frame)).into())
+        let Run { is_request, input, told, subject, .. } = world.run;
+        Ok((is_request && input.map(|it| it.1).or(told) == Some(method) && subject == call.vm.tag(frame)).into())
     })),
     ("", "_author-of(frame)", "", Gives(author_of)),
     ("", "_help(name)", "", Gives(help)),
@@ -109,6 +113,7 @@ const PRELUDE: &[(&str, &str, &str)] = &[
     ("Acting", "duties.goal", include_str!("../prelude/duties.goal")),
     ("Panels", "prompts.goal", include_str!("../prelude/prompts.goal")),
     ("People", "sharing.goal", include_str!("../prelude/sharing.goal")),
+    ("Rights", "rights.goal", include_str!("../prelude/rights.goal")),
     ("Relations", "rules.goal", include_str!("../prelude/rules.goal")),
     ("Things", "grid.goal", include_str!("../prelude/grid.goal")),
     ("Things", "assets.goal", include_str!("../prelude/assets.goal")),
@@ -166,6 +171,7 @@ fn print(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     call.vm.charge(50 + line.len());
     shown?;
     if !world.run.is_replay && !world.run.is_muted {
+        world.charge_output(line.len())?;
         world.tasks.flooding |= world.out.print(world.running_desk(), line);
     }
     Ok(Value::NIL)
@@ -201,6 +207,7 @@ fn start_task(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     if run.kind == Kind::Prediction || run.is_dry {
         return Ok(Value::NIL);
     }
+    world.check_room_for_task()?;
     // A top level repeats its chance at each start; its tasks need not.
     run.seed ^= world.config.session;
     let is_endless = run.lineage > MAX_LINEAGE;
@@ -235,7 +242,7 @@ fn other_tasks(world: &World) -> impl Iterator<Item = Ticket> {
 
 /// In one go, or tasks that start tasks would outrun it.
 fn kill_all(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
-    if !world.is_line_running() {
+    if !world.is_users_line() {
         return Err(Error::new("only a line at the terminal may end all tasks"));
     }
     let others: Vec<_> = other_tasks(world).collect();
@@ -257,6 +264,7 @@ fn tasks(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
                 State::Busy => "busy",
                 State::Held => "held back",
                 State::Sending => "sending",
+                State::Slowed => "slowed",
             };
             Map::from([
                 ("number", f64::from(number).into()),
@@ -280,7 +288,7 @@ fn kill(world: &mut World, call: &mut Call<'_>) -> Result<Flow> {
     else {
         return Ok(Flow::Return(false.into()));
     };
-    if kingdom != world.run.kingdom && !world.is_line_running() {
+    if kingdom != world.run.in_charge() && !world.is_users_line() {
         return Err(Error::new(format!("task {number} is another kingdom's")));
     } else if world.tasks.running == Some(ticket) {
         world.tasks.pause = Pause::End;
@@ -323,12 +331,7 @@ fn visible(
 fn find(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     let (path, name) = call.text(0)?.rsplit_once('.').unwrap_or(("", call.text(0)?));
     let own = world.kingdoms.of_space(call.space()).unwrap_or(HOME);
-    let is_meant = |at: u32| {
-        let kingdom = world.kingdoms[at].name.as_str();
-        path.is_empty()
-            || path == kingdom
-            || path.strip_suffix(kingdom).and_then(|it| it.strip_suffix('.')) == Some(world.author_name(at))
-    };
+    let is_meant = |at: u32| path.is_empty() || world.is_named(at, path);
     call.vm.charge(50);
     let kingdoms =
         [own].into_iter().chain(world.kingdoms.iter().map(|(at, _)| at)).filter(|&at| is_meant(at));

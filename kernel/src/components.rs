@@ -138,7 +138,12 @@ fn react(
     if world.run.is_replay {
         return Ok(Flow::Return(Value::NIL));
     }
-    let run = Run { subject, recurs: true, ..world.run_within(world.own_run(world.run.kingdom))? };
+    let run = Run {
+        subject,
+        recurs: true,
+        is_preludes: true,
+        ..world.run_within(world.own_run(world.run.in_charge()))?
+    };
     let id = call.vm.start(function, args)?;
     Ok(world.run_first(call, id, run))
 }

@@ -18,7 +18,7 @@ use crate::world::World;
 
 impl World {
     pub(crate) fn take_whole(&mut self, vm: &mut Vm, from: u32, whole: &Whole) -> Result<(), Hold> {
-        if self.refuse_dead(from, whole) {
+        if !self.admits_state(vm, from, whole, false) || self.refuse_dead(from, whole) {
             return Ok(());
         }
         if let Some(tag) = self.frames.held(whole.frame).filter(|&tag| self.frames[tag].rank > 0) {
@@ -111,6 +111,9 @@ impl World {
         let loans = self.loans(vm, tag);
         self.fill(vm, tag, contents, if is_new && how == Fill::Merge { Fill::Own } else { how });
         self.keep_loans(vm, tag, loans);
+        if frame == self.members[owner as usize].frame {
+            self.write_name(vm, owner);
+        }
         whole.place.into_iter().for_each(|place| self.set_place(tag, place));
         if is_new {
             self.welcome_copy(vm, tag);
@@ -155,7 +158,9 @@ impl World {
         let Some(tag) =
             held.filter(|&tag| self.frames[tag].is_copy_from(from) && !self.frames[tag].is_orphan)
         else {
-            if held.is_none() && reliable && !self.members[from as usize].is_arriving {
+            let is_awaited =
+                self.members[from as usize].is_arriving || self.trust.mutes.has_refused(delta.frame);
+            if held.is_none() && reliable && !is_awaited {
                 self.send_to(from, &Message::Want { frame: delta.frame });
             }
             return Ok(());
@@ -216,6 +221,11 @@ impl World {
     /// The slot that an update is for. A value that its type forbids comes from a class that is newer or older than ours.
     fn aim(&mut self, vm: &mut Vm, tag: u32, name: Symbol, fresh: Fresh) -> Option<(usize, Fresh)> {
         let frame = self.frames[tag].frame;
+        if frame == self.members[self.frames[tag].owner as usize].frame
+            && matches!(vm.symbol_name(name), "name" | "id")
+        {
+            return None;
+        }
         let at = vm.ensure_slot(frame, name).ok()?;
         let is_allowed = match &fresh {
             Fresh::Value(value) => fits(vm, frame, at, value),
@@ -243,7 +253,12 @@ impl World {
     pub(crate) fn take_lapse(&mut self, vm: &mut Vm, from: u32, frames: &[FrameId]) {
         self.tasks.spent += 50 * frames.len() as i64;
         for &frame in frames {
-            if let Some(tag) = self.frames.find(frame).filter(|&tag| self.frames[tag].is_copy_from(from)) {
+            self.drop_dispute(from, frame);
+            let is_theirs = |&tag: &u32| {
+                self.frames[tag].is_copy_from(from)
+                    && self.frames[tag].frame != self.members[from as usize].frame
+            };
+            if let Some(tag) = self.frames.find(frame).filter(is_theirs) {
                 self.release(vm, tag, false);
             }
         }

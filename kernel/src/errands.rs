@@ -165,6 +165,9 @@ impl World {
         let now = self.clock.uptime();
         (errand.heard, errand.asked, errand.resent) = (now, now, Some(now));
         for input in errand.inputs.clone() {
+            if input.deed.method().is_some_and(|method| self.is_secret_send(vm, tag, method).is_err()) {
+                return;
+            }
             self.send_to(self.frames[tag].owner, &self.input_message(vm, tag, &input));
         }
     }

@@ -41,6 +41,7 @@ impl World {
             ));
         }
         self.check_reachable(vm, tag)?;
+        self.charge_send(0)?;
         let old = vm.slots(write.frame)[write.slot].clone();
         let (seen, path, change) = (self.checksum(vm, [&old]), write.path.to_vec(), write.change.clone());
         let pending =
@@ -88,9 +89,9 @@ impl World {
         Ok(Deed::Write(Box::new(Forwarded { slot: vm.symbol(slot), seen, path, change })))
     }
 
-    /// Only a kingdom's author may write its frames from afar.
+    /// Only a kingdom's author, and those that it names, may write its frames from afar.
     pub(crate) fn may_write(&self, member: u32, tag: u32) -> bool {
-        self.kingdoms[self.frames[tag].kingdom].author == Some(self.members[member as usize].id)
+        self.is_entrusted(self.members[member as usize].id, self.frames[tag].kingdom)
     }
 
     pub(crate) fn accept_write(
@@ -110,9 +111,12 @@ impl World {
             Err(error.with_hint("use `.` to send a method that makes the change at the owner"))
         };
         if !self.may_write(from, tag) {
-            return refuse(vm, "only its kingdom's author may write it");
+            return refuse(vm, "only its kingdom's author and co-authors may write it");
         }
         let at = vm.ensure_slot(frame, slot)?;
+        if vm.frame_layout(frame).slots[at].prefixes.secret {
+            return refuse(vm, "it is secret");
+        }
         if self.checksum(vm, [&vm.slots(frame)[at]]) != seen {
             return refuse(vm, "it had changed meanwhile");
         }

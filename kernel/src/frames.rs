@@ -154,6 +154,8 @@ pub(crate) struct Frames {
     ids: FastMap<FrameId, u32>,
     /// The frames that are alive, by declared class and identity.
     instances: FastMap<Class, BTreeMap<(u64, FrameId), Frame>>,
+    /// How many of them each kingdom has.
+    counts: FastMap<u32, usize>,
     last_rank: u64,
 
     pub(crate) likenesses: VecDeque<(Time, Frame)>,
@@ -289,16 +291,22 @@ impl Frames {
 
     /// Files a living frame under its class.
     pub(crate) fn list(&mut self, vm: &Vm, tag: u32) {
-        let Shared { frame, rank, id, .. } = self[tag];
+        let Shared { frame, rank, id, kingdom, .. } = self[tag];
         self.last_rank = self.last_rank.max(rank);
-        self.instances.entry(vm.declared_class(frame)).or_default().insert((rank, id), frame);
+        if self.instances.entry(vm.declared_class(frame)).or_default().insert((rank, id), frame).is_none() {
+            *self.counts.entry(kingdom).or_default() += 1;
+        }
     }
 
     pub(crate) fn unlist(&mut self, vm: &Vm, tag: u32) {
-        let Shared { frame, rank, id, .. } = self[tag];
-        if let Some(instances) = self.instances.get_mut(&vm.declared_class(frame)) {
-            instances.remove(&(rank, id));
+        let Shared { frame, rank, id, kingdom, .. } = self[tag];
+        if self.instances.get_mut(&vm.declared_class(frame)).and_then(|it| it.remove(&(rank, id))).is_some() {
+            self.counts.entry(kingdom).and_modify(|count| *count = count.saturating_sub(1));
         }
+    }
+
+    pub(crate) fn count_in(&self, kingdom: u32) -> usize {
+        self.counts.get(&kingdom).copied().unwrap_or(0)
     }
 
     /// Later than that of any frame that has been here.

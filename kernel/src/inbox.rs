@@ -5,11 +5,15 @@ use std::collections::VecDeque;
 
 use goal_lang::Vm;
 use goal_low::UnitId;
+use orbi_meter::Account;
 use orbi_proc::NetEvent;
 
 use crate::clock::{NEVER, Time};
 use crate::history::Entry;
-use crate::limits::{INBOX, MAX_CONVOY, STEP_FUEL, TURN_COST, WAIT_FOR_CODE, WAIT_FOR_INPUT};
+use crate::limits::{
+    INBOX, INBOXES, MAX_CONVOY, MAX_FAILURE, MAX_NAME, MEMBER_MEMORY, STEP_FUEL, TURN_COST, WAIT_FOR_CODE,
+    WAIT_FOR_INPUT,
+};
 use crate::members::{ME, Member};
 use crate::wire::{self, Message, Unreadable};
 use crate::world::World;
@@ -41,6 +45,8 @@ pub(crate) struct Inbox {
     /// How many of those questions it has yet to answer.
     unanswered: u32,
     warned: bool,
+    /// The network keeps the rest back.
+    is_withheld: bool,
     /// A convoy that has not all come, and how many `End`s it lacks.
     staged: Vec<Message>,
     depth: usize,
@@ -111,14 +117,18 @@ impl World {
                 if let Some(from) =
                     self.member_of(Some(from)).filter(|&at| at != ME && self.members[at as usize].present)
                 {
-                    self.receive(vm, from, &payload);
+                    let memory = self.members[from as usize].memory;
+                    while memory.bytes() > MEMBER_MEMORY / 4 && self.serve(vm, from) {}
+                    memory.during(|| self.receive(vm, from, &payload));
+                    self.bears_with(vm, from);
                 }
             }
         }
     }
 
     fn receive(&mut self, vm: &mut Vm, from: u32, payload: &[u8]) {
-        let (time, messages) = match wire::decode(payload) {
+        let memory = self.members[from as usize].memory;
+        let (time, messages) = match wire::decode(payload, || memory.bytes() <= MEMBER_MEMORY) {
             Ok(decoded) => decoded,
             Err(why) => {
                 let member = &mut self.members[from as usize];
@@ -146,11 +156,14 @@ impl World {
             // Code is what others wait for, so it passes them.
             match message {
                 _ if !member.is_greeted => {}
-                Message::Code { unit, edition, index } => self.take_unit(vm, from, unit, edition, index),
+                Message::Code { unit, edition, index, seal } => {
+                    self.take_unit(vm, from, unit, (edition, index, seal))
+                }
+                Message::WantCode { .. } if self.out.is_overflowing() => {}
                 Message::WantCode { held, missing } => self.send_code(vm, from, &held, missing),
                 Message::CodeSent { relics } => {
                     member.inbox.unanswered = member.inbox.unanswered.saturating_sub(1);
-                    relics.into_iter().for_each(|unit| self.take_relic(vm, unit));
+                    relics.into_iter().for_each(|unit| self.take_relic(vm, from, unit));
                 }
                 message => member.inbox.push(message),
             }
@@ -159,13 +172,28 @@ impl World {
     }
 
     pub(crate) fn inbox_has_room(&self) -> bool {
-        // What a held message waits for must be let in.
-        let (mut free, mut held) = (0, 0);
-        for inbox in self.speakers.iter().map(|&at| &self.members[at as usize].inbox) {
-            held += inbox.early.len();
-            *if inbox.held.is_some() { &mut held } else { &mut free } += inbox.messages.len();
+        self.speakers.iter().map(|&at| self.members[at as usize].inbox.len()).sum::<usize>() < INBOXES
+    }
+
+    /// Has the network keep a member's messages back while many wait here, so that a flood slows only its sender.
+    fn pace(&mut self, from: u32) {
+        let Member { id, inbox, is_arriving, .. } = &mut self.members[from as usize];
+        if inbox.len() > INBOXES / 4 {
+            // What they wait for cannot be let in, behind so many.
+            inbox.held = inbox.held.map(|(hold, _)| (hold, 0));
+            *is_arriving &= inbox.early.is_empty();
         }
-        free < INBOX && held < 16 * INBOX
+        let most = if inbox.held.is_some() {
+            INBOXES / 4
+        } else if inbox.is_withheld {
+            INBOX / 2
+        } else {
+            INBOX
+        };
+        let is_withheld = inbox.messages.len() > most;
+        if std::mem::replace(&mut inbox.is_withheld, is_withheld) != is_withheld {
+            self.out.withhold(*id, is_withheld);
+        }
     }
 
     /// Takes a step's worth of messages, an equal share from each. Gives when to look again.
@@ -179,6 +207,8 @@ impl World {
             {
                 served = true;
             }
+            self.pace(from);
+            self.bears_with(vm, from);
         }
         self.tasks.hurry |= served;
         self.speakers.retain(|&at| self.members[at as usize].inbox.len() > 0);
@@ -212,15 +242,14 @@ impl World {
         let inbox = &mut member.inbox;
         inbox.gave_up = inbox.held.filter(|held| held.1 <= now).map(|held| held.0);
         self.tasks.spent += TURN_COST;
-        let outcome = self.dispatch(vm, from, &message);
+        let outcome = self.account_for(from, &message).during(|| self.dispatch(vm, from, &message));
         let member = &mut self.members[from as usize];
         match outcome {
             Ok(()) => {}
             Err(hold) if member.inbox.gave_up(hold) => {
-                self.out.notice(format!(
-                    "{} shares something whose code nobody here has; it is left out",
-                    member.name
-                ));
+                let text =
+                    format!("{} shares something whose code nobody here has; it is left out", member.name);
+                self.pass_on(from, text);
             }
             Err(hold) => {
                 member.inbox.messages.push_front(message);
@@ -238,12 +267,32 @@ impl World {
                 return false;
             }
         }
+        let member = &mut self.members[from as usize];
         (member.inbox.held, member.inbox.gave_up) = (None, None);
         member.inbox.urgent = member.inbox.urgent.saturating_sub(1);
         let due = member.inbox.early.iter().take_while(|tell| !member.is_early(tell)).count();
         let Inbox { messages, early, .. } = &mut member.inbox;
         early.drain(..due).rev().for_each(|tell| messages.push_front(tell));
         true
+    }
+
+    /// A kingdom pays for the state that its authors send, and a member for all else that it does.
+    #[inline]
+    fn account_for(&self, from: u32, message: &Message) -> Account {
+        let member = &self.members[from as usize];
+        let kingdom = match message {
+            Message::Input(_) | Message::Tell { .. } => None,
+            _ => self.kingdom_of(message),
+        };
+        let theirs = kingdom.filter(|&at| !self.kingdoms[at].is_home && self.is_entrusted(member.id, at));
+        theirs.map_or(member.memory, |at| self.kingdoms[at].quota.memory)
+    }
+
+    /// Tells the user what a member has said, or caused, unless that says too much.
+    fn pass_on(&mut self, from: u32, text: String) {
+        if self.may_speak(from, &text) {
+            self.out.notice(text);
+        }
     }
 
     /// Holds a state of the copy `tag` that answers an input which has not been dealt with here.
@@ -296,11 +345,12 @@ impl World {
                     self.withdraw(vm, tag, |input| input.from == from && input.number <= last);
                 }
             }
-            Message::Tell { frame, sender, ref method, ref args, is_cast, .. } => {
-                self.told(vm, from, (frame, is_cast), sender, method, args)?
+            Message::Tell { frame, sender, voice, ref method, ref args, is_cast, .. } => {
+                self.told(vm, from, (frame, is_cast), (sender, voice), method, args)?
             }
             Message::Failed { ref text } => {
-                self.out.notice(format!("at {}: {text}", self.members[from as usize].name))
+                let text = &text[..text.floor_char_boundary(MAX_FAILURE)];
+                self.pass_on(from, format!("at {}: {text}", self.members[from as usize].name))
             }
 
             Message::Whole(ref whole) => self.take_whole(vm, from, whole)?,
@@ -323,7 +373,9 @@ impl World {
             Message::Passed { ref frames, to, serial } => self.take_passed(vm, from, frames, to, serial),
             Message::Hand { ref whole, terms } => self.take_hand(vm, from, whole, terms)?,
             Message::Holding { ref frames } => self.take_holding(vm, from, frames),
-            Message::Overruled { frame, ref name, kept } => self.take_overruled(frame, name, kept),
+            Message::Overruled { frame, ref name, kept } => {
+                self.take_overruled(frame, &name[..name.floor_char_boundary(MAX_NAME)], kept)
+            }
 
             Message::Binding { kingdom, ref name, binding } => {
                 self.take_binding(from, kingdom, name, binding)
@@ -334,6 +386,13 @@ impl World {
             Message::WantBytes { file, start, end } => self.take_want_bytes(from, file, start, end),
             Message::Bytes { file, start, ref bytes } => self.take_bytes(from, file, start, bytes),
             Message::NoBytes { file } => self.take_no_bytes(from, file),
+
+            Message::WantAll if self.out.is_overflowing() => {}
+            Message::WantAll => {
+                self.introduce_kingdoms(vm, from);
+                self.restart_snapshot(from);
+            }
+            Message::Amend { kingdom, ref line } => self.take_amendment(vm, from, kingdom, line),
         }
         Ok(())
     }

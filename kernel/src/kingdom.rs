@@ -12,13 +12,16 @@ use std::ops::{Index, IndexMut};
 use goal_lang::{
     Ask, Class, Code, Error, FastMap, Global, Load, Loaded, Neighbours, OrderedMap, Space, Value, Vm,
 };
-use goal_low::{CodeRef, Datum, FrameId, KingdomId, PeerId, UnitId};
+use goal_low::{CodeRef, Datum, KingdomId, PeerId, UnitId};
+use orbi_meter::Account;
 use orbi_proc::Shelf;
 
 use crate::clock::Time;
+use crate::limits::{MAX_KINGDOMS, MAX_TITLE};
 use crate::source::SourceFile;
+use crate::trust::{Law, Quota, Seal, redact};
 use crate::view::Area;
-use crate::wire::{Link, LinkKind, Unit, hash, kingdom_id, mix};
+use crate::wire::{Link, LinkKind, Unit, kingdom_id, object_id};
 use crate::world::World;
 
 pub(crate) struct Kingdom {
@@ -38,6 +41,8 @@ pub(crate) struct Kingdom {
     is_fixed: bool,
     bounds: Option<Area>,
     pub(crate) era: u32,
+    pub(crate) law: Option<Law>,
+    pub(crate) quota: Quota,
     is_unannounced: bool,
     pub(crate) is_unsaved: bool,
 
@@ -45,6 +50,8 @@ pub(crate) struct Kingdom {
     pub(crate) edition: u64,
     /// The units of that edition that are compiled.
     chain: Vec<UnitId>,
+    /// Its author's for each of them, in that place.
+    seals: Vec<Seal>,
     /// Where those of other editions are compiled.
     relics: Option<Space>,
     /// The serial of each top-level name's first value, and that value.
@@ -69,6 +76,7 @@ pub(crate) struct Kingdoms {
     /// The prelude first, then this peer's own, then the others.
     all: Vec<Kingdom>,
     positions: FastMap<KingdomId, u32>,
+    spaces: FastMap<Space, u32>,
     /// All that have been compiled, since their functions may stand in slots; and how many times one has been.
     units: OrderedMap<UnitId, Unit>,
     compiled: usize,
@@ -118,6 +126,7 @@ impl Kingdoms {
 
     fn add(&mut self, id: KingdomId, name: &str, author: Option<PeerId>, space: Space) -> u32 {
         self.positions.insert(id, self.all.len() as u32);
+        self.spaces.insert(space, self.all.len() as u32);
         self.all.push(Kingdom {
             id,
             name: name.into(),
@@ -130,10 +139,13 @@ impl Kingdoms {
             is_fixed: false,
             bounds: None,
             era: 0,
+            law: None,
+            quota: Quota::default(),
             is_unannounced: false,
             is_unsaved: false,
             edition: 0,
             chain: Vec::new(),
+            seals: Vec::new(),
             relics: None,
             values: OrderedMap::default(),
             made: FastMap::default(),
@@ -150,6 +162,7 @@ impl Kingdoms {
     fn begin_edition(&mut self, at: u32, edition: u64) {
         let kingdom = &mut self[at];
         (kingdom.edition, kingdom.chain, kingdom.values) = (edition, Vec::new(), OrderedMap::default());
+        kingdom.seals.clear();
         self.order.retain(|unit| unit.0 != at);
     }
 
@@ -166,9 +179,14 @@ impl Kingdoms {
         self.codes.contains_key(&unit)
     }
 
-    pub(crate) fn entry(&mut self, vm: &mut Vm, author: PeerId, name: &str) -> u32 {
+    fn entry(&mut self, vm: &mut Vm, author: PeerId, name: &str) -> u32 {
         let id = kingdom_id(author, name);
         self.find(id).unwrap_or_else(|| self.add(id, name, Some(author), vm.add_space()))
+    }
+
+    /// Whether others are sent a file of this name with parts cut out.
+    pub(crate) fn has_cut(&self, path: &str) -> bool {
+        self.units.values().filter_map(|unit| unit.uncut.as_ref()).flatten().any(|file| file.path == path)
     }
 
     /// Counts only what a script can hold, so that the compiler is free to make more or less of the rest.
@@ -188,7 +206,7 @@ impl Kingdoms {
 
     /// `None` for the prelude.
     pub(crate) fn of_space(&self, space: Space) -> Option<u32> {
-        self.iter().find(|(_, kingdom)| kingdom.space == space).map(|(at, _)| at)
+        self.spaces.get(&space).copied().filter(|&at| at != 0)
     }
 
     pub(crate) fn reference(&self, code: Code) -> Option<CodeRef> {
@@ -288,6 +306,23 @@ impl World {
         format!("{}'s {}", self.author_name(kingdom), self.kingdoms[kingdom].name)
     }
 
+    /// The entry of a kingdom that another has signed, if there is room for it.
+    fn admit_kingdom(&mut self, vm: &mut Vm, author: PeerId, name: &str) -> Option<u32> {
+        if let Some(at) = self.kingdoms.find(kingdom_id(author, name)) {
+            return Some(at).filter(|&at| self.kingdoms[at].author == Some(author));
+        }
+        let theirs = self.kingdoms.iter().filter(|(_, it)| it.author == Some(author)).count();
+        if self.kingdoms.all.len() > MAX_KINGDOMS
+            || theirs > 2 * founding::MAX_HOMES
+            || name.len() > MAX_TITLE
+        {
+            return None;
+        }
+        let at = self.kingdoms.entry(vm, author, name);
+        self.kingdoms[at].quota.memory = Account::open();
+        Some(at)
+    }
+
     pub(crate) fn own_kingdoms(&self) -> Vec<u32> {
         self.kingdoms.iter().filter(|(_, it)| it.is_home).map(|(at, _)| at).collect()
     }
@@ -332,7 +367,25 @@ impl World {
         let (loaded, links) = (vm.load(load, &mut surroundings)?, surroundings.links);
         self.learn_file_names(kingdom, &files, typed);
         let name = self.kingdoms[kingdom].name.clone();
-        Ok((Unit { author: self.config.peer, kingdom: name, typed, files, links }, loaded))
+        let mut unit = Unit {
+            author: self.config.peer,
+            kingdom: name,
+            typed,
+            files,
+            links,
+            seal: Seal::default(),
+            uncut: None,
+        };
+        if loaded.is_lasting || !typed {
+            for at in 0..unit.files.len() {
+                if let Some(cut) = redact(vm, self.kingdoms[kingdom].space, &unit.files[at]) {
+                    unit.uncut.get_or_insert_with(|| unit.files.clone());
+                    unit.files[at] = cut;
+                }
+            }
+            unit.seal = self.seal("unit", &unit.digest());
+        }
+        Ok((unit, loaded))
     }
 
     fn publish_unit(
@@ -345,7 +398,7 @@ impl World {
         let (id, index, is_edition) =
             (self.kingdoms[kingdom].id, self.kingdoms[kingdom].chain.len(), !unit.typed);
         let (objects, reshaped) = (std::mem::take(&mut loaded.objects), std::mem::take(&mut loaded.reshaped));
-        self.install(vm, kingdom, unit, loaded);
+        self.install(vm, kingdom, (unit, None), loaded);
         if self.audience > 0 {
             self.send_all(&self.code_message(kingdom, index as u32));
         }
@@ -354,7 +407,7 @@ impl World {
             if let Some(frame) =
                 vm.get(global).and_then(Value::as_frame).filter(|&frame| vm.tag(frame).is_none())
             {
-                let id = FrameId(mix(id.0, hash(vm.global_name(global).1.as_bytes())));
+                let id = object_id(id, vm.global_name(global).1);
                 self.frames.fresh(vm, id, Some(frame)).map_err(|error| vec![error])?;
             }
             self.announce_global(vm, global);
@@ -362,8 +415,11 @@ impl World {
         Ok(())
     }
 
-    fn install(&mut self, vm: &mut Vm, kingdom: u32, unit: Unit, loaded: Loaded) {
-        let is_edition = !unit.typed;
+    /// Puts a unit at the end of a chain. This peer seals its own.
+    fn install(&mut self, vm: &mut Vm, kingdom: u32, (unit, seal): (Unit, Option<Seal>), loaded: Loaded) {
+        let (is_edition, Kingdom { edition, chain, .. }) = (!unit.typed, &self.kingdoms[kingdom]);
+        let seal = seal.unwrap_or_else(|| self.seal("place", &(unit.digest(), edition, chain.len() as u32)));
+        self.kingdoms[kingdom].seals.push(seal);
         let id = self.register(vm, unit, loaded.codes);
         self.kingdoms.order.push((kingdom, self.kingdoms[kingdom].chain.len() as u32));
         self.kingdoms[kingdom].chain.push(id);
@@ -373,7 +429,7 @@ impl World {
 
     fn register(&mut self, vm: &Vm, unit: Unit, codes: Vec<Code>) -> UnitId {
         let id = unit.id();
-        self.save(Shelf::Code, id.0, &unit);
+        self.save(Shelf::Code, id.0, &(&unit, &unit.uncut));
         self.kingdoms.register(vm, id, codes);
         self.kingdoms.units.insert(id, unit);
         self.kingdoms.compiled += 1;

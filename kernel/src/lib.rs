@@ -45,6 +45,7 @@ mod tell;
 mod terminal;
 mod timers;
 mod traffic;
+mod trust;
 mod view;
 mod window;
 mod wire;
@@ -56,9 +57,11 @@ use std::time::Duration;
 
 pub use assets::{NamedFile, named_files};
 pub use check::{Checker, Entry, Members};
+pub use ed25519_dalek::SigningKey;
 pub use exec::{Exec, exec};
 use goal_lang::Vm;
 use goal_low::PeerId;
+pub use limits::KINGDOM_MEMORY;
 use orbi_proc::{Core, Input, Post, Records};
 pub use reference::reference;
 pub use source::{Source, SourceFile};
@@ -70,6 +73,8 @@ use crate::world::World;
 
 pub struct Config {
     pub peer: PeerId,
+    /// The secret half of `peer`, with which it signs its kingdoms.
+    pub identity: SigningKey,
     pub name: String,
     /// Differs at each start. All of the kernel's chance comes from it.
     pub session: u64,
@@ -78,8 +83,11 @@ pub struct Config {
     pub at: Option<[f64; 2]>,
     /// Whether anything serves the display's mailbox.
     pub display: bool,
-    /// Whether the network reaches past this machine.
+    /// Whether the network reaches this machine's LAN, and whether it has links to other sites.
     pub lan: bool,
+    pub links: bool,
+    /// Bytes that another's kingdom may hold, as `orbi-meter` counts them.
+    pub memory: usize,
     /// Whether diagnostics may use colour.
     pub color: bool,
     /// Whether anything serves the store's mailbox.

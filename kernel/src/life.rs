@@ -47,7 +47,11 @@ impl World {
         given: &[(usize, Value)],
     ) -> Result<Birth> {
         let mut id = FrameId(self.run.beget());
-        let kingdom = self.kingdoms.of_space(space).unwrap_or(self.run.kingdom);
+        let kingdom = self.kingdoms.of_space(space).unwrap_or(self.run.in_charge());
+        self.check_room_for_frame(kingdom)?;
+        if self.run.kind == Kind::Authority && kingdom != 0 && !self.kingdoms[kingdom].is_home {
+            self.check_may_make(vm, class, kingdom)?;
+        }
         let is_sourced = self.is_top_level_running();
         if is_sourced && object.is_none() {
             id = self.next_source_id(vm, class);
@@ -91,6 +95,23 @@ impl World {
         let life = life.max(self.kingdoms[kingdom].era);
         self.frames[tag].epoch = Epoch { life, count: 0, by: 0 };
         Ok(Birth::Whole(self.frames[tag].frame))
+    }
+
+    /// Nobody else would take such a frame from this peer.
+    fn check_may_make(&self, vm: &Vm, class: Class, kingdom: u32) -> Result<()> {
+        let why = match () {
+            () if vm.layout(class).has_secrets => "it has secrets",
+            () if !self.may_inherit(ME, kingdom) => "this peer is not among its heirs",
+            () => return Ok(()),
+        };
+        let (class, title) = (vm.class_name(class), self.title(kingdom));
+        Err(Error::new(format!("cannot spawn a {class} here for {title}: {why}"))
+            .with_hint("use `.` to ask one of its frames to"))
+    }
+
+    /// Whether a frame of this class goes with its peer.
+    pub(crate) fn is_personal_class(&self, vm: &Vm, class: Class, is_sourced: bool) -> bool {
+        vm.inherits(class, self.prelude.part) || !is_sourced && vm.inherits(class, self.prelude.avatar)
     }
 
     /// The entry `id`, or if that is in use, another. But an owner that runs an input again finds what the last one
@@ -147,12 +168,11 @@ impl World {
 
     pub(crate) fn read_class(&mut self, vm: &mut Vm, tag: u32) {
         self.rules.frame_changed(self.frames[tag].frame);
-        let shared = &mut self.frames[tag];
-        let (was_thing, class) = (shared.is_thing, vm.declared_class(shared.frame));
+        let class = vm.declared_class(self.frames[tag].frame);
+        let is_personal = self.is_personal_class(vm, class, self.frames[tag].is_sourced);
+        let (was_thing, shared) = (self.frames[tag].is_thing, &mut self.frames[tag]);
         shared.is_thing = shared.plain.is_none() && vm.inherits(class, self.prelude.thing);
-        shared.is_personal = shared.kingdom == 0
-            || vm.inherits(class, self.prelude.part)
-            || !shared.is_sourced && vm.inherits(class, self.prelude.avatar);
+        shared.is_personal = shared.kingdom == 0 || is_personal;
         shared.mode_slot = vm
             .frame_layout(shared.frame)
             .slot(self.prelude.mode)
@@ -261,6 +281,9 @@ impl World {
             return Ok(());
         };
         let shared = &self.frames[tag];
+        if self.run.has_voice() || shared.standing == Standing::Private {
+            self.check_rights(vm, tag, || "destroy it".into())?;
+        }
         if self.run.is_dry {
             self.show_dry(vm, format!("destroy({})", shared.id), tag);
         } else if shared.standing == Standing::Private {

@@ -39,6 +39,9 @@ pub(crate) const MAX_SHARED_DEPTH: usize = 128;
 pub(crate) const MAX_KINGDOM_SOURCE: usize = 32 << 20;
 pub(crate) const MAX_KINGDOM_FILES: usize = 1_000;
 
+/// Bytes that it takes to compile one of source, by which another's is refused unread.
+pub(crate) const SOURCE_GROWTH: usize = 32;
+
 /// Shared frames that a peer knows of: about 2 GiB of plain Things, so a loop that spawns ends before memory does.
 pub(crate) const MAX_SHARED_FRAMES: usize = 1 << 22;
 
@@ -137,8 +140,9 @@ pub(crate) const NET_BACKLOG: [usize; 2] = [1 << 20, 128 << 20];
 /// Sends to one frame that its owner has not answered, with the same two steps.
 pub(crate) const UNANSWERED: [usize; 2] = [2_048, 65_536];
 
-/// Messages from peers that may wait here before the network is told to hold the rest.
-pub(crate) const INBOX: usize = 16_384;
+/// Messages from one peer that may wait here before the network is told to hold the rest; and from all together.
+pub(crate) const INBOX: usize = 8_192;
+pub(crate) const INBOXES: usize = 32 * INBOX;
 
 /// Messages that are kept back until all of their convoy has come: several for each body that a peer may step.
 pub(crate) const MAX_CONVOY: usize = 65_536;
@@ -152,8 +156,8 @@ pub(crate) const WAIT_FOR_INPUT: Time = SECOND / 2;
 pub(crate) const LISTEN: Time = SECOND / 20;
 pub(crate) const ARRIVE: Time = 2 * SECOND;
 
-/// How long a peer is alone before it says so.
-pub(crate) const ALONE: Time = SECOND;
+/// How long a peer is alone before it says so; and one that has links to make.
+pub(crate) const ALONE: [Time; 2] = [SECOND, 10 * SECOND];
 
 /// Metres between the origins of kingdoms that place themselves.
 pub(crate) const PLOT: f64 = 64.0;
@@ -242,3 +246,46 @@ pub(crate) const SERVE_BACKLOG: usize = NET_BACKLOG[0] / 4;
 pub(crate) const MAX_HEIGHT_MAPS: usize = 64;
 pub(crate) const MAX_HEIGHT_SIDE: usize = 513;
 pub(crate) const LEVELS_LINGER: Time = SECOND;
+
+/// Bytes that another's kingdom may hold here unless the user says otherwise; and how many times that they may hold together.
+pub const KINGDOM_MEMORY: usize = 256 << 20;
+pub(crate) const STRANGERS_MEMORY: usize = 4;
+
+/// Bytes that one member's messages may hold here: room to read the largest.
+pub(crate) const MEMBER_MEMORY: usize = 512 << 20;
+
+/// The shared frames of another's kingdom, and its tasks: each about as many as its memory holds.
+pub(crate) const KINGDOM_FRAMES: usize = 200_000;
+pub(crate) const KINGDOM_TASKS: usize = 200_000;
+
+/// What another's kingdom may use in a second, and at once. The fuel is about a third of a core; the sends let an heir
+/// run a busy kingdom; the lines are more than anybody reads. Each so many bytes count as one more send or line.
+pub(crate) const FUEL_QUOTA: [i64; 2] = [90_000_000, 10_000_000];
+pub(crate) const SENDS_QUOTA: [i64; 2] = [18_000, 50_000];
+pub(crate) const OUTPUT_QUOTA: [i64; 2] = [180, 10_000];
+pub(crate) const QUOTA_BYTES: usize = 200;
+
+/// How long after anybody's coming or going an heir may still bring its side of a partition to the author.
+pub(crate) const UNSETTLED: Time = 30 * SECOND;
+
+/// How long a copy is kept against its author's word that the frame is at home. An heir gives it back far sooner.
+pub(crate) const DISPUTE: Time = 5 * SECOND;
+
+/// Peers in each list of a law; bytes of a person's name, as the command line allows; and of a kingdom's.
+pub(crate) const MAX_NAMED: usize = 1_024;
+pub(crate) const MAX_NAME: usize = 64;
+pub(crate) const MAX_TITLE: usize = 512;
+
+/// Peers that are known of, present or not, and kingdoms. Each costs about a kilobyte, and stays.
+pub(crate) const MAX_ACQUAINTANCES: usize = 16_384;
+pub(crate) const MAX_KINGDOMS: usize = 16_384;
+
+/// Pairs of peers of which one has been seen to send to the other, and frames that are remembered as turned away.
+pub(crate) const MAX_WITNESSED: usize = 1 << 18;
+pub(crate) const MAX_REFUSED: usize = 1 << 18;
+
+/// Bytes of an error that another peer reports.
+pub(crate) const MAX_FAILURE: usize = 8 << 10;
+
+/// A later clock is no world's, and would leave no room to count on.
+pub(crate) const MAX_CLOCK: Time = 200 * 365 * 86_400 * SECOND;

@@ -2,14 +2,16 @@
 
 use goal_lang::{Frame, Value, Vm};
 use goal_low::{FrameId, PeerId};
+use orbi_meter::Account;
 use orbi_proc::{Audience, Priority, Quality, Route};
 
 use crate::clock::{NEVER, Time, tick_of};
 use crate::frames::{News, Standing};
 use crate::inbox::Inbox;
-use crate::limits::{CLOCK_WORD, LEAP};
+use crate::limits::{CLOCK_WORD, LEAP, MAX_ACQUAINTANCES, MAX_CLOCK, MEMBER_MEMORY};
+use crate::trust::Allowance;
 use crate::view::{Interest, Snapshot};
-use crate::wire::{Message, hash};
+use crate::wire::{Message, short};
 use crate::world::World;
 
 /// This peer's position among the members.
@@ -40,13 +42,22 @@ pub(crate) struct Member {
     pub(crate) inbox: Inbox,
     pub(crate) interest: Interest,
     pub(crate) snapshot: Snapshot,
+    /// What its messages hold here, from all its meetings, and what it has had this peer's user told.
+    pub(crate) memory: Account,
+    pub(crate) output: Allowance,
+    /// The user has been told that it passes on forgeries.
+    pub(crate) has_forged: bool,
+}
+
+fn mark_of(id: PeerId) -> u64 {
+    short(blake3::hash(&id.0).as_bytes())
 }
 
 impl Member {
-    fn absent(id: PeerId, name: String, frame: Frame) -> Self {
+    fn absent(id: PeerId, name: String, frame: Frame, memory: Account) -> Self {
         Self {
             id,
-            mark: hash(&id.0),
+            mark: mark_of(id),
             name,
             session: 0,
             frame,
@@ -61,6 +72,9 @@ impl Member {
             inbox: Inbox::default(),
             interest: Interest::default(),
             snapshot: Snapshot::default(),
+            memory,
+            output: Allowance::default(),
+            has_forged: false,
         }
     }
 }
@@ -80,7 +94,8 @@ impl World {
         if let Some(at) = self.member_of(Some(id)) {
             return Some(at);
         }
-        let (at, tag) = (self.members.len() as u32, self.entry(vm, FrameId(hash(&id.0))).ok()?);
+        let at = Some(self.members.len()).filter(|&count| count < MAX_ACQUAINTANCES)? as u32;
+        let tag = self.entry(vm, FrameId(mark_of(id))).ok()?;
         if self.frames[tag].standing != Standing::Unknown {
             self.release(vm, tag, false);
         }
@@ -88,16 +103,28 @@ impl World {
         (shared.standing, shared.owner, shared.kingdom, shared.rank) = (Standing::Held, at, 0, 0);
         shared.is_personal = true;
         vm.embody(shared.frame, self.prelude.peer);
-        self.members.push(Member::absent(id, String::new(), shared.frame));
+        self.members.push(Member::absent(
+            id,
+            format!("#{}", &id.to_string()[..6]),
+            shared.frame,
+            Account::open(),
+        ));
         self.positions.insert(id, at);
-        self.rename(vm, at, "somebody");
+        self.write_name(vm, at);
         Some(at)
     }
 
     pub(crate) fn rename(&mut self, vm: &mut Vm, at: u32, name: &str) {
-        let member = &mut self.members[at as usize];
-        member.name = name.into();
-        for (slot, value) in [("name", Value::from(name)), ("id", member.id.to_string().into())] {
+        self.members[at as usize].name = self.distinct_name(at, name);
+        self.write_name(vm, at);
+    }
+
+    /// A `Peer` has these two from the network, whatever its state says.
+    pub(crate) fn write_name(&mut self, vm: &mut Vm, at: u32) {
+        let member = &self.members[at as usize];
+        for (slot, value) in
+            [("name", Value::from(member.name.as_str())), ("id", member.id.to_string().into())]
+        {
             let slot = vm.symbol(slot);
             if let Some(at) = vm.living(member.frame).ok().and_then(|layout| layout.slot(slot)) {
                 vm.poke(member.frame, at, value);
@@ -106,7 +133,8 @@ impl World {
     }
 
     pub(crate) fn meet(&mut self, vm: &mut Vm, id: PeerId, name: &str, session: u64) -> Option<u32> {
-        let at = self.acquaint(vm, id)?;
+        let at =
+            self.acquaint(vm, id).filter(|&at| self.members[at as usize].memory.bytes() <= MEMBER_MEMORY)?;
         self.rename(vm, at, name);
         let member = &mut self.members[at as usize];
         *member = Member {
@@ -114,7 +142,7 @@ impl World {
             present: true,
             since: self.clock.uptime(),
             is_arriving: at != ME,
-            ..Member::absent(id, name.into(), member.frame)
+            ..Member::absent(id, member.name.clone(), member.frame, member.memory)
         };
         Some(at)
     }
@@ -125,7 +153,10 @@ impl World {
         else {
             return;
         };
-        self.out.notice(format!("{name} is here"));
+        let shown = &self.members[member as usize].name;
+        let why = if shown == name.trim() { "" } else { ", under a name that could pass for another's" };
+        self.out.notice(format!("{shown} is here{why}"));
+        self.trust.stirred = self.clock.uptime();
         self.audience += 1;
         self.note_meeting();
         self.clock_due = self.clock_due.min(self.clock.uptime() + CLOCK_WORD[0] * self.audience as Time);
@@ -168,10 +199,11 @@ impl World {
         *member = Member {
             session: member.session,
             heard: member.heard,
-            ..Member::absent(id, member.name.clone(), member.frame)
+            ..Member::absent(id, member.name.clone(), member.frame, member.memory)
         };
         self.out.notice(format!("{} has left", member.name));
         self.audience -= 1;
+        self.trust.stirred = self.clock.uptime();
         self.note_departure(at);
         self.list_people(vm);
         self.review_sites(at);
@@ -189,9 +221,9 @@ impl World {
     }
 
     /// The world's clock is the furthest that any member's has come.
-    pub(crate) fn follow_clock(&mut self, vm: &Vm, from: u32, time: Time) {
+    pub(crate) fn follow_clock(&mut self, vm: &mut Vm, from: u32, time: Time) {
         let behind = time.saturating_sub(self.clock.now);
-        if behind == 0 {
+        if behind == 0 || time > MAX_CLOCK {
             return;
         }
         self.clock.advance(behind);

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use goal_low::Datum;
+use goal_lang::OrderedMap;
+use goal_low::{Datum, PeerId};
 use orbi_proc::{
     Assets, Closure, Display, Key, MAILBOX_SIZE, MAX_UNRELIABLE, Module, Net, Post, Priority, Quality, Route,
     Term,
@@ -85,6 +86,8 @@ pub(crate) struct Outbox {
     net_bytes: [usize; 3],
     batches: VecDeque<Vec<(Key, Option<Vec<u8>>)>>,
     wants_report: bool,
+    /// The members whose messages the network is to keep back, or to let through again.
+    withheld: OrderedMap<PeerId, bool>,
     filings: VecDeque<Closure<dyn Assets>>,
     picture: Option<Closure<dyn Display>>,
     pub(crate) window: ForWindow,
@@ -151,6 +154,10 @@ impl Outbox {
         self.wants_report = true;
     }
 
+    pub(crate) fn withhold(&mut self, peer: PeerId, is_withheld: bool) {
+        self.withheld.insert(peer, is_withheld);
+    }
+
     /// Adds an encoded message to a payload. False if it is too large for its quality.
     pub(crate) fn send(&mut self, route: Route, message: &[u8], now: Time) -> bool {
         let is_small = matches!(route.quality, Quality::Unreliable | Quality::Latest(_));
@@ -204,6 +211,11 @@ impl Outbox {
         self.backlog(Priority::Normal) > NET_BACKLOG[0]
     }
 
+    /// Whether no more may be added at another peer's wish.
+    pub(crate) fn is_overflowing(&self) -> bool {
+        self.backlog(Priority::Normal) > NET_BACKLOG[1] / 2
+    }
+
     pub(crate) fn is_congested(&self) -> bool {
         self.net_bytes.iter().any(|&bytes| bytes > NET_BACKLOG[0]) || self.said_bytes > TERM_BACKLOG[0]
     }
@@ -251,19 +263,20 @@ impl Outbox {
         let lane = (0..3).rev().find(|&lane| {
             !self.sealed[lane].is_empty() && net < [IN_FLIGHT, MAILBOX_SIZE / 2, MAILBOX_SIZE][lane]
         });
-        let (module, post) = if lane.is_some() || self.wants_report && net < MAILBOX_SIZE {
-            (Module::Net, Post::Net(self.transmission(lane)))
-        } else if term < IN_FLIGHT && !self.sayings.is_empty() {
-            (Module::Term, Post::Term(self.speech()))
-        } else if let Some(batch) = self.batches.pop_front() {
-            (Module::Store, Post::Store(Box::new(move |store| store.write(batch))))
-        } else if let Some(job) = self.filings.pop_front_if(|_| assets < MAILBOX_SIZE) {
-            (Module::Assets, Post::Assets(job))
-        } else {
-            let has_room = self.can_draw();
-            let post = self.picture.take().or_else(|| has_room.then(|| self.window.post())?);
-            (Module::Display, Post::Display(post?))
-        };
+        let (module, post) =
+            if lane.is_some() || (self.wants_report || !self.withheld.is_empty()) && net < MAILBOX_SIZE {
+                (Module::Net, Post::Net(self.transmission(lane)))
+            } else if term < IN_FLIGHT && !self.sayings.is_empty() {
+                (Module::Term, Post::Term(self.speech()))
+            } else if let Some(batch) = self.batches.pop_front() {
+                (Module::Store, Post::Store(Box::new(move |store| store.write(batch))))
+            } else if let Some(job) = self.filings.pop_front_if(|_| assets < MAILBOX_SIZE) {
+                (Module::Assets, Post::Assets(job))
+            } else {
+                let has_room = self.can_draw();
+                let post = self.picture.take().or_else(|| has_room.then(|| self.window.post())?);
+                (Module::Display, Post::Display(post?))
+            };
         self.unacknowledged[module as usize] += 1;
         Some(post)
     }
@@ -277,8 +290,9 @@ impl Outbox {
             self.net_bytes[lane] -= payload.1.len();
             payloads.push(payload);
         }
-        let report = std::mem::take(&mut self.wants_report);
+        let (report, withheld) = (std::mem::take(&mut self.wants_report), std::mem::take(&mut self.withheld));
         Box::new(move |net| {
+            withheld.into_iter().for_each(|(peer, is_withheld)| net.withhold(peer, is_withheld));
             payloads.into_iter().for_each(|(route, payload)| net.send(route, payload));
             if report {
                 net.report();

@@ -224,7 +224,10 @@ impl World {
     /// Runs a prediction again, for one slice at most and with no effects.
     pub(crate) fn replay(&mut self, vm: &mut Vm, id: TaskId, run: Run) {
         self.run = Run { is_replay: true, ..run };
-        if matches!(self.run_slice(vm, id, SLICE), Exit::Preempted | Exit::Paused) {
+        if self.debtor(&run).is_some()
+            || matches!(self.run_slice(vm, id, SLICE), Exit::Preempted | Exit::Paused)
+        {
+            vm.distrust();
             vm.kill(id);
         }
     }

@@ -75,17 +75,17 @@ impl World {
     fn add_size(&self, vm: &Vm, value: &Value, size: &mut usize, depth: usize) -> Result<(), Unshareable> {
         let mut add = |part| self.add_size(vm, part, size, depth.checked_sub(1).ok_or(Unshareable::TooDeep)?);
         let own = match value.view() {
-            View::Text(text) => text.len().max(1),
-            View::List(items) | View::Function(_, items) => items.iter().try_for_each(add).map(|()| 1)?,
+            View::Text(text) => text.len().max(2),
+            View::List(items) | View::Function(_, items) => items.iter().try_for_each(add).map(|()| 2)?,
             View::Map(map) => {
-                map.iter().try_for_each(|(key, value)| add(key).and_then(|()| add(value))).map(|()| 1)?
+                map.iter().try_for_each(|(key, value)| add(key).and_then(|()| add(value))).map(|()| 2)?
             }
             View::Frame(frame) => {
                 let is_shared =
                     vm.tag(frame).is_some_and(|tag| self.frames[tag].standing != Standing::Private);
                 if is_shared || vm.is_destroyed(frame) { 8 } else { return Err(Unshareable::Plain(frame)) }
             }
-            View::Nil | View::Bool(_) => 1,
+            View::Nil | View::Bool(_) => 2,
             View::Number(_) | View::Class(_) | View::Builtin(_) => 8,
         };
         *size += own;

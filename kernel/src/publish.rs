@@ -101,7 +101,7 @@ impl World {
     pub(crate) fn note_change(&mut self, vm: &Vm, tag: u32, slot: usize, is_mode: bool) {
         let frame = self.frames[tag].frame;
         let slots = &vm.frame_layout(frame).slots;
-        if !self.frames[tag].is_mine() || slots[slot].prefixes.local {
+        if !self.frames[tag].is_mine() || slots[slot].prefixes.local || slots[slot].prefixes.secret {
             return;
         }
         // What a part provides travels as the slot that it comes from would.
@@ -258,7 +258,7 @@ impl World {
         }
         let slots = vm.frame_layout(shared.frame).slots.iter().zip(vm.slots(shared.frame));
         let owned = slots.enumerate().filter(|(at, (slot, _))| {
-            !slot.prefixes.local && !slot.added && self.grant(vm, tag, *at).is_none()
+            !slot.prefixes.local && !slot.prefixes.secret && !slot.added && self.grant(vm, tag, *at).is_none()
         });
         let sum = self.checksum(vm, owned.map(|(_, (_, value))| value));
         let check = Check { version: shared.version, beat: shared.beat, sum };

@@ -44,6 +44,14 @@ pub(crate) struct Run {
     pub(crate) is_request: bool,
     /// Where what the prelude makes for it belongs.
     pub(crate) kingdom: u32,
+    /// The kingdom of the innermost code that is not the prelude's, or 0.
+    pub(crate) acting: u32,
+    /// Of other people's kingdoms whose code has led here, the nearest and the next, or 0.
+    pub(crate) strangers: [u32; 2],
+    /// The prelude does it by its own authority, whoever has asked.
+    pub(crate) is_preludes: bool,
+    /// `sender` is on the word of somebody whom the subject's author has not named.
+    pub(crate) is_hearsay: bool,
     pub(crate) time: Time,
     /// Every copy that runs the same input or tick has the same seed, and so the same chance.
     pub(crate) seed: u64,
@@ -63,6 +71,8 @@ pub(crate) struct Run {
     pub(crate) recurs: bool,
     /// The number and the method of the send that led here.
     pub(crate) input: Option<(NonZeroU32, Symbol)>,
+    /// The method of the `tell` that it is.
+    pub(crate) told: Option<Symbol>,
     /// A typed line or a gesture led here, with no wait between but the line's own.
     pub(crate) by_hand: bool,
     /// This peer has shown the turn's output already, when it only predicted it.
@@ -82,6 +92,18 @@ impl Run {
     /// Whether its sends leave this peer.
     pub(crate) fn has_voice(&self) -> bool {
         matches!(self.kind, Kind::Authority | Kind::Private)
+    }
+
+    /// The kingdom that answers for it, and pays for it.
+    #[inline]
+    pub(crate) fn in_charge(&self) -> u32 {
+        if self.strangers[0] == 0 { self.kingdom } else { self.strangers[0] }
+    }
+
+    /// The kingdom whose rights its writes have. 0 has all.
+    #[inline]
+    pub(crate) fn writer(&self) -> u32 {
+        if self.acting != 0 || self.is_preludes { self.acting } else { self.kingdom }
     }
 
     /// The kingdom whose next reload ends what this run starts, or 0. An `init` does not run again, so it has none.
@@ -110,6 +132,11 @@ impl Run {
             is_foreseen: false,
             is_request: false,
             builder: self.builder() as u8,
+            kingdom: self.in_charge(),
+            acting: 0,
+            strangers: [0; 2],
+            is_preludes: self.is_preludes && self.acting == 0,
+            is_hearsay: self.is_hearsay || self.strangers[1] != 0,
             ..*self
         }
     }
@@ -275,10 +302,12 @@ impl Host for World {
     /// A prediction's or an echo's stays still, since the owner's run makes the one that counts.
     fn animate(&mut self, vm: &mut Vm, frame: Frame, space: Space) -> Result<()> {
         if self.run.has_voice() {
+            let preludes = if self.run.is_preludes { 0 } else { self.run.in_charge() };
+            let kingdom = self.kingdoms.of_space(space).unwrap_or(preludes);
             let tag = self.frames.fresh(vm, FrameId(self.run.draw_inward()), Some(frame))?;
             let shared = &mut self.frames[tag];
             (shared.standing, shared.plain) = (Standing::Private, Some(self.run.kind));
-            shared.kingdom = self.kingdoms.of_space(space).unwrap_or(self.run.kingdom);
+            shared.kingdom = kingdom;
             shared.builder = if vm.initialised().is_some() { 0 } else { self.run.builder };
             self.make_own(vm, tag);
         }
@@ -291,9 +320,19 @@ impl Host for World {
         if self.run.is_dry {
             self.show_dry_write(vm, tag, write);
             return Ok(Permit::Drop);
-        } else if shared.standing == Standing::Private
-            || vm.frame_layout(write.frame).slots[write.slot].prefixes.local
+        }
+        let slot = &vm.frame_layout(write.frame).slots[write.slot];
+        let is_local = shared.standing == Standing::Private || slot.prefixes.local;
+        if !write.initial
+            && (is_local
+                || self.run.has_voice()
+                || self.run.kind == Kind::Prediction && self.run.subject == Some(tag))
         {
+            self.check_rights(vm, tag, || {
+                format!("write its `{}`", vm.symbol_name(slot.name).trim_start_matches(['~', '=']))
+            })?;
+        }
+        if is_local {
             let is_borrowed = self.run.is_replay && shared.standing == Standing::Private;
             return Ok(if is_borrowed { Permit::Drop } else { Permit::Apply });
         }
@@ -376,8 +415,20 @@ impl Host for World {
         self.announce_global(vm, global);
     }
 
-    fn may_extend(&mut self, call: &Call<'_>) -> bool {
-        !self.only_shows(call)
+    #[inline]
+    fn crossed(&mut self, vm: &mut Vm, space: Space, callers: &[Space]) {
+        self.cross_to(vm, space, callers);
+    }
+
+    fn may_extend(&mut self, call: &Call<'_>) -> Result<bool> {
+        if let Some(tag) = call.arg(0).as_frame().and_then(|frame| call.vm.tag(frame)) {
+            self.check_rights(call.vm, tag, || "give it a slot".into())?;
+        }
+        Ok(!self.only_shows(call))
+    }
+
+    fn watches_apart(&mut self, vm: &Vm, frame: Frame) -> Option<Space> {
+        self.watcher_apart(vm, vm.tag(frame)?)
     }
 
     fn reshaped(&mut self, vm: &mut Vm, frames: Vec<Reshaped>) {

@@ -17,6 +17,7 @@ use crate::members::{ME, Member};
 use crate::run::{Kind, Run};
 use crate::schedule::{Pause, Role};
 use crate::tell::start_private;
+use crate::trust::Voice;
 use crate::wire::{self, Act, Message, mix};
 use crate::world::World;
 
@@ -30,6 +31,7 @@ pub(crate) struct Pending {
     pub(crate) previous: u64,
     pub(crate) sender: u32,
     pub(crate) time: Time,
+    voice: Voice,
     cause: Option<u64>,
     by_hand: bool,
     pub(crate) deed: Deed,
@@ -79,6 +81,10 @@ impl Pending {
 }
 
 impl Deed {
+    pub(crate) fn method(&self) -> Option<Symbol> {
+        if let Self::Send(method, _) = self { Some(*method) } else { None }
+    }
+
     pub(crate) fn values(&self) -> impl Iterator<Item = &Value> {
         let (parts, path) = match self {
             Self::Send(_, args) => ([Some(args), None], &[][..]),
@@ -113,13 +119,17 @@ impl World {
         };
         if !self.run.has_voice() {
             return Ok(Flow::Return(Value::NIL));
-        } else if vm.inherits(vm.declared_class(frame), self.prelude.group) {
+        }
+        let is_secret = self.is_secret_send(vm, tag, method)?;
+        if vm.inherits(vm.declared_class(frame), self.prelude.group) {
             return self.cast(call, tag, method, &args, nested);
         }
         self.check_reachable(vm, tag)?;
         self.mind_variations(vm, frame);
-        self.measure(vm, &args).map_err(|why| why.in_send(vm, method))?;
-        let is_here = self.frames[tag].standing == Standing::Held;
+        let size = self.measure(vm, &args).map_err(|why| why.in_send(vm, method))?;
+        self.charge_send(size)?;
+        let is_here =
+            self.frames[tag].standing == Standing::Held && (!is_secret || self.frames[tag].is_mine());
         let started = is_here.then(|| self.start_input(vm, frame, method, &args)).transpose()?;
         let pending = self.issue(vm, tag, Deed::Send(method, args), self.run.input.map(|_| nested.seed));
         let Some(id) = started else { return Ok(Flow::Return(Value::NIL)) };
@@ -188,10 +198,12 @@ impl World {
 
     /// Numbers an input of this peer's, and sends it after the writes that came before it.
     pub(crate) fn issue(&mut self, vm: &mut Vm, tag: u32, deed: Deed, cause: Option<u64>) -> Pending {
-        let previous = self.last_sent(tag);
+        let (previous, method) = (self.last_sent(tag), deed.method());
+        let (sender, voice) =
+            self.judge_sender(ME, (Some(self.run.sender), self.voice_toward(vm, tag)), (tag, method));
         let me = &mut self.members[ME as usize];
         me.inputs += 1;
-        let Run { sender, time, by_hand, .. } = self.run;
+        let Run { time, by_hand, .. } = self.run;
         let pending = Pending {
             from: ME,
             session: me.session,
@@ -199,6 +211,7 @@ impl World {
             previous,
             sender,
             time,
+            voice,
             cause,
             by_hand,
             deed,
@@ -208,7 +221,15 @@ impl World {
             self.place_beside(tag);
             self.flush(vm, News::Commit);
             if let Some(audience) = self.audience_for(tag) {
-                self.send_on(Some(audience), &self.input_message(vm, tag, &pending));
+                let mut message = self.input_message(vm, tag, &pending);
+                if method.is_some_and(|method| self.is_secret_send(vm, tag, method).unwrap_or(true)) {
+                    let owner = self.frames[tag].owner;
+                    (owner != ME).then(|| self.send_to(owner, &message));
+                    // The holders would wait for it when the owner answers.
+                    let Message::Input(input) = &mut message else { unreachable!("it has just been made") };
+                    input.act = Act::Hidden;
+                }
+                self.send_on(Some(audience), &message);
             }
         }
         if !self.frames[tag].is_mine() {
@@ -225,9 +246,9 @@ impl World {
             Deed::Write(write) => self.pack_write(vm, write),
             Deed::Claim => Act::Claim,
         };
-        let Pending { number, previous, time, cause, by_hand, .. } = *input;
+        let Pending { number, previous, time, voice, cause, by_hand, .. } = *input;
         let (frame, sender) = (self.frames[tag].id, self.sender_id(input.sender));
-        Message::Input(wire::Input { frame, number, previous, time, sender, cause, by_hand, act })
+        Message::Input(wire::Input { frame, number, previous, time, sender, voice, cause, by_hand, act })
     }
 
     pub(crate) fn input_run(&self, tag: u32, input: &Pending) -> Run {
@@ -237,7 +258,8 @@ impl World {
             subject: Some(tag),
             version: shared.version as u32,
             sender: input.sender,
-            is_request: !self.is_master(input.from, tag),
+            is_request: !self.is_master(input.from, tag) || input.voice == Voice::Stranger,
+            is_hearsay: input.voice != Voice::Own,
             input: if let Deed::Send(method, _) = input.deed {
                 Some((NonZeroU32::new(input.number as u32).unwrap_or(NonZeroU32::MIN), method))
             } else {
@@ -301,6 +323,7 @@ impl World {
         let is_taken = |tag: u32| number <= self.frames[tag].taken.get(session);
         let is_late = |tag| is_news && is_taken(tag) && number <= overtaken;
         let is_due = |&tag: &u32| self.frames[tag].is_mine() || is_news && !is_taken(tag) || is_late(tag);
+        let is_due = |tag: &u32| is_due(tag) && !matches!(input.act, Act::Hidden);
         if let Some((tag, is_late)) =
             self.frames.held(input.frame).filter(is_due).map(|tag| (tag, is_late(tag)))
         {
@@ -309,11 +332,13 @@ impl World {
                 Act::Write { slot, seen, path, change } => {
                     self.unpack_write(vm, from, (slot, *seen), path, change)?
                 }
-                Act::Claim => Deed::Claim,
+                Act::Claim | Act::Hidden => Deed::Claim,
             };
-            let (sender, time) =
-                (self.member_of(input.sender).unwrap_or(from), input.time.min(self.clock.now));
-            let pending = Pending { from, session, number, previous, sender, time, cause, by_hand, deed };
+            let (sender, voice) =
+                self.judge_sender(from, (self.member_of(input.sender), input.voice), (tag, deed.method()));
+            let time = input.time.min(self.clock.now);
+            let pending =
+                Pending { from, session, number, previous, sender, time, voice, cause, by_hand, deed };
             if self.frames[tag].is_mine() && !is_late {
                 if is_news && previous > self.frames[tag].taken.get(session) {
                     // It must come again, perhaps to another owner, and copies show it now.
@@ -333,6 +358,11 @@ impl World {
     fn predict(&mut self, vm: &mut Vm, tag: u32, input: Pending, is_idle: bool) {
         let Deed::Send(method, args) = input.deed.clone() else { return };
         let (frame, subject) = (self.frames[tag].frame, (!is_idle).then_some(tag));
+        if self.check_input(vm, tag, &input).is_err()
+            || vm.frame_layout(frame).method(method).is_some_and(|it| it.is_secret)
+        {
+            return;
+        }
         let run = Run { kind: Kind::Prediction, subject, ..self.input_run(tag, &input) };
         if is_idle || self.admit(vm, tag, input) {
             let started = self.start_input(vm, frame, method, &args).map(Some);
@@ -357,8 +387,11 @@ impl World {
         let (frame, from) = (self.frames[tag].frame, input.from);
         let is_muted = self.shown.has(&input);
         let (run, deed) = (Run { is_muted, ..self.input_run(tag, &input) }, input.deed.clone());
+        let allowed = self.check_input(vm, tag, &input);
         if !self.admit(vm, tag, input) {
             return;
+        } else if let Err(error) = allowed {
+            return self.send_to(from, &Message::Failed { text: error.render(false) });
         }
         let started = match deed {
             Deed::Send(method, args) => self.start_input(vm, frame, method, &args).map(Some),

@@ -71,12 +71,15 @@ impl Config {
         let (name, world) = ("me".into(), String::new());
         Self {
             peer: PeerId([0; 32]),
+            identity: crate::SigningKey::from_bytes(&[0; 32]),
             name,
             session: 0,
             world,
             at: None,
             display: false,
             lan: false,
+            links: false,
+            memory: crate::KINGDOM_MEMORY,
             color,
             saves: false,
             safe: false,

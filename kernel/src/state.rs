@@ -12,6 +12,9 @@ use crate::world::World;
 /// The hidden slot of a frame's values that its class no longer allows, by their slots' names.
 pub(crate) const ASIDE: &str = "~aside";
 
+/// There, this comes before the name of a slot that was secret, and still is not sent.
+const SECRET: &str = "secret ";
+
 /// A `Whole`, as this peer's machine has it.
 pub(crate) struct Contents {
     pub(crate) class: Class,
@@ -37,9 +40,20 @@ pub(crate) enum Fill {
 }
 
 impl World {
+    /// As other peers may have it.
     pub(crate) fn whole(&self, vm: &Vm, tag: u32) -> Whole {
+        self.whole_for(vm, tag, false)
+    }
+
+    pub(crate) fn whole_for(&self, vm: &Vm, tag: u32, is_for_save: bool) -> Whole {
         let shared = &self.frames[tag];
-        let slots = self.pack_slots(vm, vm.frame_layout(shared.frame), shared.settled(vm).0, shared.written);
+        let slots = self.pack_slots(
+            vm,
+            vm.frame_layout(shared.frame),
+            shared.settled(vm).0,
+            shared.written,
+            is_for_save,
+        );
         Whole { slots, ..self.portrait(vm, tag) }
     }
 
@@ -73,16 +87,23 @@ impl World {
         layout: &Layout,
         values: &[Value],
         written: SlotSet,
+        is_for_save: bool,
     ) -> Vec<(String, Origin, Datum)> {
         let slots = layout.slots.iter().zip(values).enumerate().filter(|(_, (slot, _))| !slot.prefixes.local);
         let packed = slots.filter_map(|(at, (slot, value))| {
             let origin = match () {
+                () if slot.prefixes.secret && !is_for_save => return None,
+                () if slot.prefixes.secret && written.has(at) => Origin::Secret,
                 () if slot.added => Origin::Added,
                 () if written.has(at) => Origin::Written,
                 () if Walk::default().same(value, &layout.defaults[at]).unwrap_or(false) => return None,
                 () => Origin::Source,
             };
-            Some((vm.symbol_name(slot.name).into(), origin, self.pack(vm, value)))
+            let (name, mut value) = (vm.symbol_name(slot.name), self.pack(vm, value));
+            if let (ASIDE, false, Datum::Map(entries)) = (name, is_for_save, &mut value) {
+                entries.retain(|(key, _)| !matches!(key, Datum::Text(key) if key.starts_with(SECRET)));
+            }
+            Some((name.into(), origin, value))
         });
         packed.collect()
     }
@@ -92,8 +113,11 @@ impl World {
         let Shared { frame, changed, .. } = self.frames[tag];
         let layout = vm.frame_layout(frame);
         let mut slots = Vec::new();
-        for (at, slot) in
-            layout.slots.iter().enumerate().filter(|(at, it)| changed.has(*at) && !it.prefixes.local)
+        for (at, slot) in layout
+            .slots
+            .iter()
+            .enumerate()
+            .filter(|(at, it)| changed.has(*at) && !it.prefixes.local && !it.prefixes.secret)
         {
             let value = &vm.slots(frame)[at];
             let base = self.swap_base(vm, tag, slot.name, is_commit.then_some(value));
@@ -219,7 +243,7 @@ impl World {
                         "{frame}.{slot} held {shown}, which its class no longer allows; `kept-aside({frame})` has it",
                         frame = vm.describe(frame)
                     ));
-                    let _ = aside.insert(&slot.into(), value);
+                    let _ = aside.insert(&aside_key(slot, origin == Origin::Secret), value);
                 }
             }
         }
@@ -254,7 +278,7 @@ impl World {
                 self.frames[tag].written.add_if(at, is_local);
             } else if is_state && (is_edition || now.is_some()) && self.frames[tag].standing == Standing::Held
             {
-                let _ = aside.insert(&vm.symbol_name(slot.name).into(), value);
+                let _ = aside.insert(&aside_key(vm.symbol_name(slot.name), slot.prefixes.secret), value);
             }
         }
         self.put_aside(vm, tag, aside);
@@ -264,7 +288,8 @@ impl World {
     fn put_aside(&mut self, vm: &mut Vm, tag: u32, mut aside: Map) {
         let (frame, hidden) = (self.frames[tag].frame, vm.symbol(ASIDE));
         for (name, value) in aside.clone().iter() {
-            let at = name.as_text().and_then(|name| vm.frame_layout(frame).slot(vm.known_symbol(name)?));
+            let slot = name.as_text().map(|name| name.trim_start_matches(SECRET));
+            let at = slot.and_then(|name| vm.frame_layout(frame).slot(vm.known_symbol(name)?));
             if let Some(at) = at.filter(|&at| !self.frames[tag].written.has(at) && fits(vm, frame, at, value))
             {
                 vm.poke(frame, at, value.clone());
@@ -279,6 +304,10 @@ impl World {
             vm.poke(frame, at, aside.into());
         }
     }
+}
+
+fn aside_key(slot: &str, is_secret: bool) -> Value {
+    [if is_secret { SECRET } else { "" }, slot].concat().into()
 }
 
 /// A frame may not be here to show its class.

@@ -10,6 +10,7 @@ use crate::frames::News;
 use crate::inbox::Hold;
 use crate::members::ME;
 use crate::run::{Kind, Run};
+use crate::trust::Voice;
 use crate::view::Topic;
 use crate::wire::{Message, hash, mix};
 use crate::world::World;
@@ -58,15 +59,17 @@ impl World {
         if !self.run.has_voice() {
             return Ok(Flow::Return(Value::NIL));
         } else if peer == ME {
+            let run = if self.is_open_to_all(method) { Run { sender: ME, ..run } } else { run };
             let id = start_private(call.vm, frame, method, &args)?;
             return Ok(self.run_first(call, id, run));
         } else if !self.members[peer as usize].present {
             return Err(Error::new(format!("{} has left", self.members[peer as usize].name)));
         }
         let vm = &mut *call.vm;
-        for value in [&frame.into(), &args] {
-            self.measure(vm, value).map_err(|why| why.in_send(vm, method))?;
-        }
+        self.measure(vm, &frame.into()).map_err(|why| why.in_send(vm, method))?;
+        let size = self.measure(vm, &args).map_err(|why| why.in_send(vm, method))?;
+        self.charge_send(size)?;
+        self.witness(self.run.sender, peer);
         self.check_backlog(Priority::Normal)?;
         if let Some(tag) = vm.tag(frame) {
             self.place_beside(tag);
@@ -88,6 +91,7 @@ impl World {
         Message::Tell {
             frame: self.frames[tag].id,
             sender: self.sender_id(self.run.sender),
+            voice: self.voice_toward(vm, tag),
             method: vm.symbol_name(method).into(),
             args: self.pack(vm, args),
             is_cast: cast.is_some(),
@@ -117,7 +121,8 @@ impl World {
         let (vm, frame, id) = (&mut *call.vm, self.frames[tag].frame, self.frames[tag].id);
         vm.living(frame)?;
         let (quality, priority) = service(vm, frame, mix(id.0, hash(vm.symbol_name(method).as_bytes())))?;
-        self.measure(vm, args).map_err(|why| why.in_send(vm, method))?;
+        let size = self.measure(vm, args).map_err(|why| why.in_send(vm, method))?;
+        self.charge_send(size)?;
         self.check_backlog(priority)?;
         let members: Vec<_> = self.members_of(id).collect();
         let (is_member, others) = members.split_at(usize::from(members.first() == Some(&ME)));
@@ -150,11 +155,11 @@ impl World {
         vm: &mut Vm,
         from: u32,
         (frame, is_cast): (FrameId, bool),
-        sender: Option<PeerId>,
+        (sender, voice): (Option<PeerId>, Voice),
         method: &str,
         args: &Datum,
     ) -> std::result::Result<(), Hold> {
-        if is_cast && !self.members[ME as usize].interest.has(Topic::Group(frame)) {
+        if is_cast && !self.members[ME as usize].interest.has(Topic::Group(frame)) || self.is_muted(from) {
             return Ok(());
         }
         let args = self.unpack(vm, from, args)?;
@@ -163,8 +168,22 @@ impl World {
             self.send_to(from, &Message::Failed { text });
             return Ok(());
         };
-        let run = Run { sender: self.member_of(sender).unwrap_or(from), ..self.run_for(tag, Kind::Private) };
         let (frame, method) = (self.frames[tag].frame, vm.symbol(method));
+        if self.is_open_to_all(method) && !self.may_speak(from, "") {
+            return Ok(());
+        }
+        let (sender, voice) = self.judge_sender(from, (self.member_of(sender), voice), (tag, Some(method)));
+        if let Err(error) = self.check_message(vm, [from, sender], tag, Some(method)) {
+            self.send_to(from, &Message::Failed { text: error.render(false) });
+            return Ok(());
+        }
+        let run = Run {
+            sender,
+            is_hearsay: voice != Voice::Own,
+            is_request: !is_cast && (!self.is_master(from, tag) || voice == Voice::Stranger),
+            told: Some(method),
+            ..self.run_for(tag, Kind::Private)
+        };
         self.trace_send(vm, run, "@ ", frame, method, args.as_list().unwrap_or_default());
         self.run_now(vm, run, |vm| start_private(vm, frame, method, &args).map(Some));
         Ok(())

@@ -112,6 +112,8 @@ impl World {
                     ARRIVE
                 } else if has_arrived {
                     0
+                } else if self.config.links {
+                    ARRIVE
                 } else {
                     LISTEN
                 };
@@ -136,10 +138,12 @@ impl World {
             }
         }
         self.prompt.has_said_alone |= self.audience > 0 || self.config.safe;
-        if !self.prompt.has_said_alone && uptime < ALONE {
-            next = next.min(ALONE);
+        let alone = ALONE[usize::from(self.config.links)];
+        if !self.prompt.has_said_alone && uptime < alone {
+            next = next.min(alone);
         } else if !std::mem::replace(&mut self.prompt.has_said_alone, true) {
             let (reach, advice) = match self.config.lan {
+                _ if self.config.links => ("its links", "the others need the same `--world` and `--key`"),
                 true => ("the LAN", "the others need `--lan` too, and the same `--world`"),
                 false => ("this machine", "to meet people on other machines, start with `--lan`"),
             };
@@ -218,6 +222,11 @@ impl World {
 
     pub(crate) fn is_line_running(&self) -> bool {
         self.running_desk().is_some()
+    }
+
+    /// The same, and no other person's code has led here.
+    pub(crate) fn is_users_line(&self) -> bool {
+        self.is_line_running() && self.run.strangers[0] == 0
     }
 
     pub(crate) fn interrupt(&mut self, vm: &mut Vm, desk: Desk) {

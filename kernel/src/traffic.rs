@@ -8,14 +8,19 @@ use crate::wire::Message;
 use crate::world::World;
 
 impl World {
-    /// What is of no kingdom counts as the prelude's.
-    pub(crate) fn count_traffic(&mut self, message: &Message, bytes: usize, is_sent: bool) {
-        let kingdom = match (message.kingdom(), message.frame()) {
+    #[inline]
+    pub(crate) fn kingdom_of(&self, message: &Message) -> Option<u32> {
+        match (message.kingdom(), message.frame()) {
             (Some(kingdom), _) => self.kingdoms.find(kingdom),
             (None, frame) => {
                 frame.and_then(|frame| self.frames.find(frame)).map(|tag| self.frames[tag].kingdom)
             }
-        };
+        }
+    }
+
+    /// What is of no kingdom counts as the prelude's.
+    pub(crate) fn count_traffic(&mut self, message: &Message, bytes: usize, is_sent: bool) {
+        let kingdom = self.kingdom_of(message);
         self.kingdoms[kingdom.unwrap_or(0)].traffic[usize::from(is_sent)] += bytes as u64;
     }
 
@@ -31,8 +36,13 @@ impl World {
             let [received, sent] = self.kingdoms[at].traffic;
             let title =
                 if at == 0 { "people and upkeep".into() } else { format!("kingdom {}", self.title(at)) };
+            let memory = match &self.kingdoms[at].quota {
+                quota if quota.is_halted => "; stopped here".into(),
+                _ if at == 0 || self.kingdoms[at].is_home => String::new(),
+                quota => format!("; {} of {} MiB", quota.memory.bytes() >> 20, self.config.memory >> 20),
+            };
             lines.push(format!(
-                "{title}: {own} frames owned, {copies} copies; {sent} B sent, {received} B received"
+                "{title}: {own} frames owned, {copies} copies; {sent} B sent, {received} B received{memory}"
             ));
         }
         for group in self.frames.instances(|class| vm.inherits(class, self.prelude.group)) {

@@ -31,13 +31,11 @@ pub(crate) struct Window {
 #[rustfmt::skip]
 pub(crate) const BUILTINS: Builtins = &[
     ("", "_running-kingdom()", "", Gives(|world, _| {
-        let kingdom = &world.kingdoms[world.run.kingdom];
+        let kingdom = &world.kingdoms[world.run.in_charge()];
         let ([x, z], name) = (kingdom.origin.unwrap_or_default(), kingdom.name.as_str());
         Ok([Value::from(name), [x, 0.0, z].into()].into_iter().collect())
     })),
-    ("", "_is-users-own()", "", Gives(|world, _| {
-        Ok((world.run.sender == ME && world.kingdoms[world.run.kingdom].is_home).into())
-    })),
+    ("", "_is-users-own()", "", Gives(|world, _| Ok(world.is_users_own().into()))),
     ("", "_is-peer(frame)", "", Gives(|world, call| {
         Ok(world.members.iter().any(|member| Some(member.frame) == call.arg(0).as_frame()).into())
     })),
@@ -46,6 +44,7 @@ pub(crate) const BUILTINS: Builtins = &[
         Ok(world.window.worlds.iter().map(pair).collect())
     })),
     ("", "_print-at-terminal(text)", "", Gives(|world, call| {
+        world.charge_output(call.text(0)?.len())?;
         world.tasks.flooding |= world.out.print(Some(Desk::Terminal), call.text(0)?.into());
         Ok(Value::NIL)
     })),

@@ -4,6 +4,7 @@
 
 use goal_lang::Edit;
 use goal_low::{Coarse, Datum, FrameId, KingdomId, PeerId, UnitId};
+use postcard::de_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -11,10 +12,14 @@ use crate::assets::{Binding, File};
 use crate::clock::{NEVER, Time};
 use crate::history::{Entry, Epoch, Tenure};
 use crate::source::SourceFile;
+use crate::trust::{Law, Seal, Voice};
 use crate::view::{Area, Place, Topic};
 
 /// Covers these messages, and low Goal's encoding.
 pub(crate) const VERSION: u8 = 1;
+
+/// A payload of up to this size cannot take much memory, whatever it holds.
+const SMALL_PAYLOAD: usize = 16 << 10;
 
 /// The version and the clock.
 pub(crate) const HEADER: usize = 9;
@@ -39,6 +44,8 @@ pub(crate) enum Message {
         unit: Unit,
         edition: u64,
         index: u32,
+        /// Its author's, for that place.
+        seal: Seal,
     },
     /// Asks for all code beyond these: each kingdom, its edition, and how many of its units are held.
     /// `missing` is the unit of the last function that could not be read.
@@ -84,6 +91,7 @@ pub(crate) enum Message {
     Tell {
         frame: FrameId,
         sender: Option<PeerId>,
+        voice: Voice,
         method: String,
         args: Datum,
         is_cast: bool,
@@ -190,6 +198,14 @@ pub(crate) enum Message {
     End,
     /// Of bodies, after one step: all are taken, or none. Never resent.
     Glimpses(Vec<Delta>),
+
+    /// Asks again for the kingdoms and frames that a meeting begins with.
+    WantAll,
+    /// A co-author's line.
+    Amend {
+        kingdom: KingdomId,
+        line: String,
+    },
 }
 
 /// What the sender wants to hold: its view, and the topics that it takes up or drops.
@@ -211,22 +227,23 @@ pub(crate) struct Unit {
     pub(crate) files: Vec<SourceFile>,
     /// What its foreign names meant to its author, so that they mean the same everywhere.
     pub(crate) links: Vec<Link>,
+    /// Its author's, for its digest.
+    pub(crate) seal: Seal,
+    /// At its author: the files with the defaults of their secret slots.
+    #[serde(skip)]
+    pub(crate) uncut: Option<Vec<SourceFile>>,
 }
 
 /// What is known of a kingdom beside its code. Anybody may pass it on.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Charter {
-    pub(crate) author: PeerId,
-    pub(crate) author_name: String,
-    pub(crate) name: String,
+    pub(crate) law: Law,
     /// Where it lies and, if it claims a plot, since when: the largest time until the sender has heard the
     /// receiver's clock.
     pub(crate) origin: Option<[f64; 2]>,
     pub(crate) founded: Option<Time>,
     /// Where its Things have been, counted from its origin.
     pub(crate) bounds: Option<Area>,
-    /// Frames of an earlier life were made before its author last started afresh.
-    pub(crate) era: u32,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -253,6 +270,7 @@ pub(crate) struct Input {
     pub(crate) time: Time,
     /// Where the chain of sends began, if not with the sender of this one.
     pub(crate) sender: Option<PeerId>,
+    pub(crate) voice: Voice,
     /// Of a send within another: the same for whoever runs that one.
     pub(crate) cause: Option<u64>,
     pub(crate) by_hand: bool,
@@ -274,6 +292,8 @@ pub(crate) enum Act {
         change: Change,
     },
     Claim,
+    /// A secret send has gone to the owner under this number.
+    Hidden,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -320,6 +340,8 @@ pub(crate) enum Origin {
     Written,
     /// The slot itself is not in the source.
     Added,
+    /// Written, and for a save alone.
+    Secret,
 }
 
 /// What has changed in a frame since the commit of version `since`.
@@ -408,6 +430,12 @@ pub(crate) fn encode_into(mut buffer: Vec<u8>, value: &impl Serialize) -> Vec<u8
     postcard::to_extend(value, buffer).expect("no part of a message can fail to be written")
 }
 
+impl Charter {
+    pub(crate) fn kingdom_id(&self) -> KingdomId {
+        kingdom_id(self.law.terms.author, &self.law.terms.name)
+    }
+}
+
 impl Unit {
     pub(crate) fn kingdom_id(&self) -> KingdomId {
         kingdom_id(self.author, &self.kingdom)
@@ -415,7 +443,12 @@ impl Unit {
 
     /// The same for the same source, so that a stored function outlives a restart.
     pub(crate) fn id(&self) -> UnitId {
-        UnitId(hash(&encode(self)))
+        UnitId(short(&self.digest()))
+    }
+
+    pub(crate) fn digest(&self) -> [u8; 32] {
+        let Self { author, kingdom, typed, files, links, .. } = self;
+        blake3::hash(&encode(&(author, kingdom, typed, files, links))).into()
     }
 }
 
@@ -424,12 +457,35 @@ pub(crate) enum Unreadable {
     Malformed,
 }
 
+/// Reads bytes for as long as `has_room` holds. One byte of a message may become thirty here.
+struct Rationed<'a, F>(&'a [u8], F);
+
+impl<'a, F: Fn() -> bool + 'a> Flavor<'a> for Rationed<'a, F> {
+    type Remainder = &'a [u8];
+    type Source = &'a [u8];
+
+    fn pop(&mut self) -> postcard::Result<u8> {
+        self.try_take_n(1).map(|byte| byte[0])
+    }
+
+    fn try_take_n(&mut self, count: usize) -> postcard::Result<&'a [u8]> {
+        self.0.split_off(..count).filter(|_| self.1()).ok_or(postcard::Error::DeserializeUnexpectedEnd)
+    }
+
+    fn finalize(self) -> postcard::Result<&'a [u8]> {
+        Ok(self.0)
+    }
+}
+
 pub(crate) fn header(now: Time) -> impl Iterator<Item = u8> {
     [VERSION].into_iter().chain(now.to_le_bytes())
 }
 
 /// The sender's clock, and its messages with their sizes. One bad message spoils the whole payload.
-pub(crate) fn decode(payload: &[u8]) -> Result<(Time, Vec<(Message, usize)>), Unreadable> {
+pub(crate) fn decode(
+    payload: &[u8],
+    has_room: impl Fn() -> bool,
+) -> Result<(Time, Vec<(Message, usize)>), Unreadable> {
     let (&[version, ref clock @ ..], mut rest) =
         payload.split_first_chunk::<HEADER>().ok_or(Unreadable::Malformed)?;
     if version != VERSION {
@@ -437,7 +493,16 @@ pub(crate) fn decode(payload: &[u8]) -> Result<(Time, Vec<(Message, usize)>), Un
     }
     let mut messages = Vec::new();
     while !rest.is_empty() {
-        let (message, after) = postcard::take_from_bytes(rest).map_err(|_| Unreadable::Malformed)?;
+        let read = match payload.len() <= SMALL_PAYLOAD {
+            true => postcard::take_from_bytes(rest),
+            false => {
+                let mut reader = postcard::Deserializer::from_flavor(Rationed(rest, &has_room));
+                Message::deserialize(&mut reader).and_then(|message| Ok((message, reader.finalize()?)))
+            }
+        };
+        // Only a single message makes a payload large.
+        let (message, after) =
+            read.ok().filter(|_| messages.len() < SMALL_PAYLOAD).ok_or(Unreadable::Malformed)?;
         messages.push((message, rest.len() - after.len()));
         rest = after;
     }
@@ -455,7 +520,17 @@ pub fn messages_in(payload: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 pub(crate) fn kingdom_id(author: PeerId, name: &str) -> KingdomId {
-    KingdomId(mix(hash(&author.0), hash(name.as_bytes())))
+    KingdomId(short(blake3::hash(&encode(&(author, name))).as_bytes()))
+}
+
+/// The identity of a kingdom's `object`.
+pub(crate) fn object_id(kingdom: KingdomId, name: &str) -> FrameId {
+    FrameId(short(blake3::hash(&encode(&(kingdom, name))).as_bytes()))
+}
+
+/// For identities that nobody may be able to match on purpose.
+pub(crate) fn short(digest: &[u8; 32]) -> u64 {
+    u64::from_le_bytes(std::array::from_fn(|at| digest[at]))
 }
 
 /// The same on every platform.

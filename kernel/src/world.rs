@@ -29,6 +29,7 @@ use crate::schedule::{Role, Tasks};
 use crate::send::Shown;
 use crate::solids::Solids;
 use crate::terminal::Prompt;
+use crate::trust::Trust;
 use crate::view::{Grid, Sites, Wishes};
 use crate::window::Window;
 use crate::workbench::{Profile, Traces};
@@ -80,6 +81,7 @@ pub(crate) struct World {
     pub(crate) graves: Graves,
     pub(crate) losses: Losses,
     pub(crate) saving: Saving,
+    pub(crate) trust: Trust,
 
     pub(crate) assets: Assets,
     pub(crate) scene: Scene,
@@ -170,6 +172,7 @@ impl World {
             graves: Graves::default(),
             losses: Losses::default(),
             saving: Saving::default(),
+            trust: Trust::default(),
             assets: Assets::default(),
             scene: Scene::default(),
             prompt: Prompt::default(),
@@ -260,7 +263,13 @@ impl World {
     fn keep_house(&mut self, vm: &mut Vm) -> Time {
         self.expire_likenesses(vm);
         self.tend_orphans(vm);
-        let due = [self.tend_overlays(vm), self.close_sites(), self.tell_time()];
+        let due = [
+            self.tend_overlays(vm),
+            self.close_sites(),
+            self.tell_time(),
+            self.tend_quotas(vm),
+            self.tend_disputes(vm),
+        ];
         self.locate_frames(vm);
         self.announce_charters(vm);
         self.follow_view(vm);

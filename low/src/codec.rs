@@ -2,6 +2,7 @@
 //!
 //! Written by hand, because a derived decoder would follow a peer's nesting until the stack overflows.
 
+use std::cell::Cell;
 use std::fmt;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
@@ -27,6 +28,9 @@ const BUILTIN: u8 = 11;
 /// The tags from here up are the whole numbers from 0.
 const SMALL: u8 = 32;
 
+/// The values within one that is read. Each takes 32 bytes here, and may take one on the wire.
+const MAX_PARTS: usize = 9 << 20;
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Malformed;
 
@@ -49,7 +53,7 @@ impl Datum {
     }
 
     pub fn decode(mut bytes: &[u8]) -> Result<Self, Malformed> {
-        read(&mut bytes, MAX_DEPTH).filter(|_| bytes.is_empty()).ok_or(Malformed)
+        read(&mut bytes, MAX_DEPTH, &Cell::new(MAX_PARTS)).filter(|_| bytes.is_empty()).ok_or(Malformed)
     }
 
     fn write(&self, out: &mut Vec<u8>, canonical: bool) {
@@ -125,8 +129,9 @@ fn write_text(text: &str, out: &mut Vec<u8>) {
     out.extend(text.as_bytes());
 }
 
-fn read(bytes: &mut &[u8], depth: usize) -> Option<Datum> {
-    let inner = |bytes: &mut &[u8]| read(bytes, depth.checked_sub(1)?);
+fn read(bytes: &mut &[u8], depth: usize, room: &Cell<usize>) -> Option<Datum> {
+    room.set(room.get().checked_sub(1)?);
+    let inner = |bytes: &mut &[u8]| read(bytes, depth.checked_sub(1)?, room);
     // Memory is taken item by item, so a count that lies costs nothing.
     let all = |bytes: &mut &[u8]| (0..read_count(bytes)?).map(|_| inner(bytes)).collect::<Option<Vec<_>>>();
     let id = |bytes: &mut &[u8]| take(bytes).map(u64::from_le_bytes);

@@ -8,6 +8,7 @@ use goal_low::PeerId;
 use orbi_proc::Priority;
 
 use crate::limits::{HEARTBEAT, PING_RETRY};
+use crate::protocol::Standing;
 use crate::receive::{Hearing, Inbox, Meter};
 use crate::send::{Gauge, Lane, Path, Rate, RoundTrip};
 use crate::wire::{Builder, LaneId, Origin, Reception, Roll, Start, StreamId, Tag};
@@ -40,6 +41,7 @@ pub(crate) struct Channel {
     pub(crate) is_tally_due: bool,
     /// `None` until the member has said where its traffic begins for us.
     pub(crate) inbox: Option<Inbox>,
+    pub(crate) standing: Standing,
 }
 
 impl Channel {
@@ -64,6 +66,7 @@ impl Channel {
             is_tally_owed: false,
             is_tally_due: false,
             inbox: None,
+            standing: Standing::default(),
         }
     }
 

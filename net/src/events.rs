@@ -36,6 +36,8 @@ pub(crate) struct Events {
     turn: Turn,
     unannounced: BTreeSet<PeerId>,
     keys: BTreeMap<PeerId, Keys>,
+    /// The members that the kernel wants no more from for now, and their reliable messages by priority.
+    withheld: BTreeMap<PeerId, [Vec<Entry>; 3]>,
     /// Bounded per priority, so that a flood of bulk drops nothing urgent.
     unreliable_costs: [usize; 3],
     reports: usize,
@@ -54,6 +56,7 @@ impl Events {
 
     /// The peer's last messages move up, to stay ahead of its `Left`.
     pub(crate) fn left(&mut self, peer: PeerId) {
+        self.withhold(peer, false);
         for priority in [Priority::Normal, Priority::Bulk] {
             for entry in mem::take(&mut self.queues[priority as usize]) {
                 let is_theirs = matches!(entry.event, NetEvent::Message { from, .. } if from == peer);
@@ -65,6 +68,16 @@ impl Events {
             }
         }
         self.push(Priority::Urgent, NetEvent::Left { peer });
+    }
+
+    pub(crate) fn withhold(&mut self, peer: PeerId, is_withheld: bool) {
+        if is_withheld && !self.unannounced.contains(&peer) {
+            self.withheld.entry(peer).or_default();
+        } else if let Some(lines) = self.withheld.remove(&peer) {
+            for (queue, line) in self.queues.iter_mut().zip(lines) {
+                line.into_iter().rev().for_each(|entry| queue.push_front(entry));
+            }
+        }
     }
 
     pub(crate) fn reliable(
@@ -103,7 +116,7 @@ impl Events {
         self.queues.iter().map(VecDeque::len).sum()
     }
 
-    /// A stale `Latest` gives only its receipt.
+    /// A stale `Latest` gives only its receipt, and what is withheld nothing.
     pub(crate) fn pop(&mut self) -> Option<(Option<NetEvent>, Option<Receipt>)> {
         // No message may pass its sender's `Joined`.
         let order = if self.unannounced.is_empty() { self.turn.order() } else { Turn::default().order() };
@@ -111,6 +124,12 @@ impl Events {
             order.into_iter().find_map(|line| Some((line, self.queues[line as usize].pop_front()?)))?;
         self.turn.pass();
         self.unreliable_costs[line as usize] -= entry.unreliable_cost();
+        if let NetEvent::Message { from, .. } = &entry.event
+            && let Some(lines) = self.withheld.get_mut(from)
+        {
+            lines[line as usize].extend(entry.receipt.is_some().then_some(entry));
+            return Some((None, None));
+        }
         let mut is_fresh = true;
         match (&entry.event, entry.latest) {
             (NetEvent::Joined { peer, .. }, _) => _ = self.unannounced.remove(peer),

@@ -1,13 +1,15 @@
 //! A world's network: who is there, and messages to all of them, to some or to one. Payloads are opaque.
 //!
 //! [`Protocol`] is a pure state machine: time and packets go in, packets and events come out.
-//! [`Driver`] runs it over UDP multicast for a kernel. `docs/protocol.md` has the wire format.
+//! A [`Guard`] signs and encrypts them. [`Driver`] runs both for a kernel, over UDP multicast and a [`Wan`].
+//! `docs/protocol.md` has the wire format.
 
 mod agenda;
 mod beacons;
 mod channel;
 mod driver;
 mod events;
+mod guard;
 mod limits;
 mod link;
 mod protocol;
@@ -17,7 +19,9 @@ mod send;
 mod wire;
 mod world;
 
-pub use driver::{BindError, Driver, Hindrance, Scope};
+pub use driver::{BindError, Driver, Hindrance, Scope, Wan};
+pub use guard::{Guard, MAX_SEALED, Refusal, WorldKey};
 pub use limits::{MAX_GROUPS, MAX_MEMBERS, MAX_MESSAGE, MAX_PACKET, MAX_UNRELIABLE};
 pub use protocol::{Config, Destination, Protocol, Transmit};
-pub use world::{group_of, port_of};
+pub use wire::Topic;
+pub use world::{group_of, hash_of, port_of};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::Duration;
 
-/// The largest UDP payload. It passes tunnels and VPNs without IP fragmentation.
+/// The largest packet. Sealed, it has up to 181 bytes more, and still passes most tunnels and VPNs whole.
 pub const MAX_PACKET: usize = 1200;
 
 /// The largest reliable message. A receiver holds it whole before handing it on.
@@ -37,6 +37,20 @@ pub(crate) const MAX_PRECEDENTS_SIZE: usize = 16 * (MAX_MEMBERS + 1);
 
 /// Unfinished messages of one stream: the largest, and a window of others with their overhead.
 pub(crate) const MAX_UNFINISHED: usize = MAX_MESSAGE + (2 << 20);
+
+/// All that one member may have here, over all its streams: twice what a sound one's kernel lets wait.
+pub(crate) const MAX_HELD: usize = 4 * MAX_MESSAGE;
+
+/// Bytes a second that are taken from one peer, after a second's worth at once: more than a gigabit link carries.
+/// A short packet costs about as much to check as one of the second size.
+pub(crate) const PEER_RATE: f64 = (128 << 20) as f64;
+pub(crate) const LEAST_COUNTED: usize = 1024;
+
+/// Bridges that a peer uses at once. A site has several only where they lead to different places.
+pub(crate) const MAX_BRIDGES: usize = 4;
+
+/// A bridge stands by for this long after it has last heard another of its own site through its link.
+pub(crate) const STANDBY: Duration = Duration::from_secs(2);
 
 /// Gaps in one acknowledgement. It then fills half a packet at most.
 pub(crate) const MAX_GAPS: usize = 128;
@@ -187,8 +201,8 @@ pub(crate) const LONGEST_TRIP: Duration = Duration::from_secs(2);
 /// Bytes a second to a new member: 10 Mbit/s, which any local network carries.
 pub(crate) const FIRST_RATE: f32 = 1.25e6;
 
-/// The least still brings a sample of loss each second, and the most is beyond any socket.
-pub(crate) const RATES: Range<f32> = 64e3..4e9;
+/// The least still brings a sample of loss each second, and the most stays under [`PEER_RATE`] once sealed.
+pub(crate) const RATES: Range<f32> = 64e3..110e6;
 
 /// Packets from which loss is judged. With fewer, chance would look like congestion.
 pub(crate) const SAMPLE: u64 = 48;

@@ -10,6 +10,7 @@ use crate::channel::Channel;
 use crate::limits::{
     ADDRESS_SILENCE, FIRST_RETRY, FORGET_AFTER, HELLO_RETRY, PING_AFTER, PING_RETRY, SILENCE,
 };
+use crate::protocol::FAR;
 use crate::wire::Stamp;
 
 pub(crate) struct Link {
@@ -79,7 +80,8 @@ impl Link {
 
     /// Notes a packet. Only a new one is a sign of life, but a copy still shows that its path works.
     pub(crate) fn hear(&mut self, now: Duration, source: SocketAddr, is_new: bool) {
-        if source == self.address || (is_new && self.address_heard + ADDRESS_SILENCE <= now) {
+        let is_better = self.address == FAR || self.address_heard + ADDRESS_SILENCE <= now;
+        if source == self.address || is_new && is_better {
             (self.address, self.address_heard) = (source, now);
         }
         if is_new {

@@ -7,7 +7,8 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::limits::PORTS;
 
-pub(crate) fn hash_of(world: &str) -> u64 {
+/// What packets and links know a world by.
+pub fn hash_of(world: &str) -> u64 {
     xxh3_64(world.as_bytes())
 }
 

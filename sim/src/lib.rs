@@ -6,6 +6,7 @@
 mod clock;
 mod disk;
 mod files;
+mod keys;
 mod peer;
 mod record;
 pub mod tour;
@@ -20,6 +21,7 @@ use std::time::Duration;
 use orbi_proc::Records;
 
 pub use crate::files::Files;
+pub use crate::keys::identity_of;
 pub use crate::peer::{Launch, Peer, Traffic};
 pub use crate::record::Record;
 pub use crate::trace::Detail;

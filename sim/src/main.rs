@@ -14,7 +14,7 @@ use orbi_sim::trial::{self, Count, Failure, Feature, Options, Promise, Tally};
 
 /// Each start of a kernel compiles the prelude, which is mostly small allocations.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: orbi_meter::Metered<mimalloc::MiMalloc> = orbi_meter::Metered(mimalloc::MiMalloc);
 
 /// Failures shown in full for each promise, and seeds listed. More are only counted.
 const SHOWN: usize = 2;

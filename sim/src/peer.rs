@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use goal_low::{Instruction, PeerId};
-use orbi_kernel::{Kernel, Source, SourceFile, StartError};
+use orbi_kernel::{KINGDOM_MEMORY, Kernel, Source, SourceFile, StartError};
 use orbi_net::{Destination, Protocol, Transmit};
 use orbi_proc::{
     AssetEvent, Assets, Audience, Closure, Core, Input, Module, Net, NetEvent, Post, Records, Route,
@@ -14,6 +14,7 @@ use orbi_proc::{
 use crate::clock::Clock;
 use crate::disk::Disk;
 use crate::files::{Files, offer};
+use crate::keys::{identity_of, key_of, position_of};
 use crate::record::Record;
 use crate::trace::Trace;
 use crate::wire::{Packet, address_of};
@@ -45,6 +46,8 @@ pub struct Launch<'a> {
     pub at: Option<[f64; 2]>,
     pub fresh: bool,
     pub safe: bool,
+    /// Bytes that another's kingdom may hold. Only a program that has `orbi_meter`'s allocator counts them.
+    pub memory: Option<usize>,
     /// Seconds that the clock gains in a second.
     pub drift: f64,
     /// Seconds by which the machine's date is ahead.
@@ -103,19 +106,13 @@ impl Net for Port {
         self.protocol.send(self.uptime, route, payload);
     }
 
+    fn withhold(&mut self, peer: PeerId, is_withheld: bool) {
+        self.protocol.withhold(peer, is_withheld);
+    }
+
     fn report(&mut self) {
         self.protocol.report();
     }
-}
-
-fn key_of(at: usize) -> PeerId {
-    let mut key = [0; 32];
-    key[..8].copy_from_slice(&(at as u64 + 1).to_le_bytes());
-    PeerId(key)
-}
-
-fn position_of(key: &PeerId) -> u16 {
-    u16::from_le_bytes([key.0[0], key.0[1]]).wrapping_sub(1)
 }
 
 struct Named<'a>(&'a Audience);
@@ -137,7 +134,7 @@ impl Peer {
         launch: Launch,
         saved: Records,
         record: Record,
-        session: u64,
+        seed: u64,
         now: Duration,
     ) -> Result<Self, String> {
         let Launch { source, at: plot, fresh, safe, drift, wrong_date, .. } = launch;
@@ -146,14 +143,19 @@ impl Peer {
         if drift != 0.0 || wrong_date != 0 {
             trace.note("clock", format_args!("gains {:.0} ppm, and is {wrong_date} s ahead", drift * 1e6));
         }
+        let net = orbi_net::Config { world: WORLD.into(), peer, name: name.into(), nonce: seed, seed };
+        let session = net.session();
         let config = orbi_kernel::Config {
             peer,
+            identity: identity_of(at),
             name: name.into(),
             session,
             world: WORLD.into(),
             at: plot,
             display: true,
             lan: false,
+            links: false,
+            memory: launch.memory.unwrap_or(KINGDOM_MEMORY),
             color: false,
             saves: true,
             safe,
@@ -173,9 +175,7 @@ impl Peer {
             Err(StartError::Code(errors)) => panic!("{}", errors.join("\n")),
             Err(StartError::Save(fault)) => return Err(fault),
         };
-        let config =
-            orbi_net::Config { world: WORLD.into(), peer, name: name.into(), session, seed: session };
-        let protocol = Protocol::new(config, Duration::ZERO);
+        let protocol = Protocol::new(net, Duration::ZERO);
         let sent = record.keeps_history.then(Vec::new);
         Ok(Self {
             key: peer,
@@ -270,7 +270,7 @@ impl Peer {
 
     /// False if the process has not heard it.
     pub(crate) fn receive(&mut self, now: Duration, packet: Rc<Packet>) -> bool {
-        let Transmit { to, bytes } = &packet.transmit;
+        let Transmit { to, bytes, .. } = &packet.transmit;
         if !self.is_running || matches!(*to, Destination::Group(it) if !self.port.protocol.listens_to(it)) {
             return false;
         }
@@ -359,7 +359,7 @@ impl Peer {
         {
             if let NetEvent::Message { from, payload } = &event {
                 let (size, from) = (payload.len(), position_of(from));
-                self.record.heard.extend(self.record.keeps_history.then(|| (from.into(), payload.clone())));
+                self.record.heard.extend(self.record.keeps_history.then(|| (from, payload.clone())));
                 self.record.trace.note_traffic("gets", format_args!("{size} B from #{from}"));
             }
             self.kernel.handle(uptime, Input::Net(event));

@@ -106,6 +106,11 @@ pub fn tour(sim: &mut Sim) -> [Vec<Vec<u8>>; 3] {
     }
     act(sim, ANN, "for n in 0..5 { spawn Thing(model = \"{n}.glb\") }");
 
+    act(sim, ANN, "grant(\"bob\")");
+    act(sim, BOB, "amend(\"ann\", \"till.log = []\")");
+    act(sim, ANN, "revoke(\"bob\")");
+    act(sim, CAT, "mute(\"bob\"); wait(0.1); unmute(\"bob\")");
+
     // Bob misses Ann before Cat does, and asks who owns her frames.
     sim.cut(ANN, BOB);
     sim.run(4.0);

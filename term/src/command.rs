@@ -1,9 +1,10 @@
 //! The `:commands`. Those that concern the world are lines of Goal in disguise.
 
 #[rustfmt::skip]
-const NAMES: [&str; 19] = [
-    ":answer", ":as", ":bytecode", ":export", ":help", ":inspect", ":kill", ":low", ":net", ":panels", ":peers",
-    ":profile", ":quit", ":reload", ":source", ":tasks", ":trace", ":untrace", ":worlds",
+const NAMES: [&str; 27] = [
+    ":amend", ":answer", ":as", ":ban", ":bytecode", ":export", ":grant", ":help", ":inspect", ":kill", ":low", ":mute",
+    ":net", ":panels", ":peers", ":profile", ":quit", ":reload", ":revoke", ":rights", ":source", ":tasks", ":trace",
+    ":unban", ":unmute", ":untrace", ":worlds",
 ];
 
 const GUIDE: &str = "\
@@ -24,6 +25,12 @@ A line is Goal. An expression's value is shown, and names last from line to line
   :kill N         end task N; `:kill all` ends every one
   :net            show the network
   :quit           leave (at the terminal, also Ctrl-D)
+
+  :mute NAME      shut a peer or a kingdom out of your view; `:unmute NAME`
+  :ban PEER       shut a peer out of your kingdom; `:unban PEER`
+  :grant PEER     make a peer a co-author of your kingdom; `:revoke PEER`
+  :amend K LINE   as a co-author, type a line into the kingdom K
+  :rights         show who has which rights in your kingdom, or in one named
 
   :reload         read your kingdom's files again, as saving one does
   :trace X        print the writes and messages of a frame, or of X.slot
@@ -99,6 +106,24 @@ pub fn interpret(text: String) -> Action {
         (":quit" | ":peers" | ":tasks" | ":net" | ":worlds" | ":panels" | ":reload", _) => {
             Action::Say(format!("{name} takes nothing after it"))
         }
+        (":mute", "") => Action::Ask(r#"prelude.print("muted:", prelude.muted())"#.into()),
+        (":rights", "") => Action::Ask("prelude.show-rights(nil)".into()),
+        (":rights", kingdom) => Action::Ask(format!("prelude.show-rights({})", quoted(kingdom))),
+        (":unmute" | ":ban" | ":unban" | ":grant" | ":revoke", "") => {
+            Action::Say(format!("{name} takes a name, as in `{name} bob`"))
+        }
+        (":mute" | ":unmute", who) => Action::Ask(format!("prelude.{}({})", &name[1..], quoted(who))),
+        (":ban" | ":unban" | ":grant" | ":revoke", who) => {
+            Action::Ask(format!("prelude.{}({}); prelude.show-rights(nil)", &name[1..], quoted(who)))
+        }
+        (":amend", rest) => match rest.split_once(char::is_whitespace) {
+            Some((kingdom, line)) => {
+                Action::Ask(format!("prelude.amend({}, {})", quoted(kingdom), quoted(line.trim())))
+            }
+            None => Action::Say(
+                ":amend takes a kingdom and a line, as in `:amend meadow fn toll() { return 2 }`".into(),
+            ),
+        },
         (":kill", "all") => Action::Ask("prelude.kill-all()".into()),
         (":kill", task) => match task.parse::<u64>() {
             Ok(task) => Action::Ask(format!(

@@ -27,6 +27,11 @@ impl Host {
         host
     }
 
+    /// In the same user namespace, so that a wire can join the two.
+    fn neighbour(&self) -> Self {
+        Self::hold(self.inside(&Command::new("unshare")))
+    }
+
     fn pid(&self) -> String {
         self.0.process.0.id().to_string()
     }
@@ -75,8 +80,11 @@ const SUBNETS: [&str; 2] = ["192.0.2", "198.51.100"];
 
 /// Hosts that meet through `eth0`.
 pub(crate) fn lan<const N: usize>() -> Lan<N> {
-    let switch = Host::alone();
-    let hosts = [(); N].map(|()| Host::hold(switch.inside(&Command::new("unshare"))));
+    lan_on(Host::alone())
+}
+
+fn lan_on<const N: usize>(switch: Host) -> Lan<N> {
+    let hosts = [(); N].map(|()| switch.neighbour());
     let lan = Lan { switch, hosts };
     lan.wire(0);
     lan
@@ -92,5 +100,34 @@ impl<const N: usize> Lan<N> {
             self.switch.run(&format!("ip link set {port} master hub{n} up"));
             host.run(&format!("ip address add {}.{at}/24 dev eth{n} && ip link set eth{n} up", SUBNETS[n]));
         }
+    }
+}
+
+/// LANs of `N` hosts. The first host of site `n`, counted from 1, is 203.0.113.`n` to the first hosts of the others.
+pub(crate) struct Sites<const COUNT: usize, const N: usize> {
+    pub(crate) lans: [Lan<N>; COUNT],
+    _between: (Peer, Host),
+}
+
+/// Each site's line has this delay in each direction, in seconds, and carries 10 Mbit/s.
+pub(crate) fn sites<const COUNT: usize, const N: usize>(delay: f64) -> Sites<COUNT, N> {
+    let (between, mut python) = (Host::alone(), Command::new("python3"));
+    python.args(["-c", include_str!("wide_area.py"), &COUNT.to_string(), &delay.to_string(), "10e6"]);
+    let carrier = Peer::start(&mut between.inside(&python));
+    carrier.prints(0, "ready");
+    let lans = [(); COUNT].map(|()| lan_on::<N>(between.neighbour()));
+    for (n, Lan { hosts, .. }) in (1..).zip(&lans) {
+        between.run(&format!("ip link set wan{n} netns {}", hosts[0].pid()));
+        hosts[0].run(&format!("ip link set wan{n} name wan up && ip address add 203.0.113.{n}/24 dev wan"));
+    }
+    Sites { lans, _between: (carrier, between) }
+}
+
+impl<const N: usize> Lan<N> {
+    /// The bytes that this site has had from the others, with their IP headers.
+    #[allow(dead_code, reason = "the benchmark uses it")]
+    pub(crate) fn bytes_from_afar(&self) -> u64 {
+        let adapters = self.hosts[0].run("cat /proc/net/dev");
+        adapters.split_once("wan:").unwrap().1.split_whitespace().next().unwrap().parse().unwrap()
     }
 }

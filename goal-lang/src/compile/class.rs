@@ -139,7 +139,8 @@ impl Compiler<'_> {
             MemberKind::Slot { prefixes, precision, name, kind, default } => {
                 let (symbol, kind) = (self.symbol(name), kind.as_ref().and_then(|path| self.slot_type(path)));
                 let initial = default.as_ref().map(|value| self.initial(symbol, value));
-                let (prefixes, precision) = (*prefixes, *precision);
+                let (prefixes, precision) =
+                    (Prefixes { private: prefixes.private || prefixes.secret, ..*prefixes }, *precision);
                 (Member::Slot { name: symbol, prefixes, precision, kind, initial, added: false }, name.span)
             }
             MemberKind::Default { name, value } => {
@@ -162,7 +163,9 @@ impl Compiler<'_> {
                     name.span,
                     |this| {
                         if prefixes.author {
-                            this.require_author(name);
+                            this.check_sender("_author-only", name);
+                        } else if prefixes.secret {
+                            this.check_sender("_first-hand-only", name);
                         }
                         this.block(&function.body);
                     },
@@ -170,7 +173,11 @@ impl Compiler<'_> {
                 (
                     Member::Method(
                         symbol,
-                        Method { code, private: prefixes.private.then_some(self.rights()) },
+                        Method {
+                            code,
+                            private: prefixes.private.then_some(self.rights()),
+                            is_secret: prefixes.secret,
+                        },
                     ),
                     name.span,
                 )
@@ -192,8 +199,8 @@ impl Compiler<'_> {
         self.declared_function(name, Some("self"), params, body.span, |this| this.block(body))
     }
 
-    fn require_author(&mut self, method: &Name) {
-        self.function.free = self.host_call("_author-only", None, method.span, |this| {
+    fn check_sender(&mut self, check: &'static str, method: &Name) {
+        self.function.free = self.host_call(check, None, method.span, |this| {
             this.this_to(None, method.span);
             this.constant_to(method.text.as_str().into(), None, method.span);
         });

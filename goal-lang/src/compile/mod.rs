@@ -40,6 +40,8 @@ pub struct Load<'a> {
     /// A line at a prompt: it reads variations, gives the value of its last expression, and may assign
     /// to the variables of other spaces.
     pub typed: bool,
+    /// It was typed at another's prompt, so such an assignment fails here when it runs.
+    pub is_foreign: bool,
     /// The top level will run here, so its objects' names get frames to be made in.
     pub runs_here: bool,
     /// It is the whole of its space from now on: no later code can use a name that it does not declare.
@@ -54,7 +56,16 @@ pub struct Load<'a> {
 
 impl<'a> Load<'a> {
     pub fn new(space: Space, sources: &'a [Rc<Source>]) -> Self {
-        Self { space, sources, typed: false, runs_here: true, is_edition: false, topic: "", heir_of: None }
+        Self {
+            space,
+            sources,
+            typed: false,
+            is_foreign: false,
+            runs_here: true,
+            is_edition: false,
+            topic: "",
+            heir_of: None,
+        }
     }
 }
 

@@ -63,7 +63,8 @@ impl Compiler<'_> {
             return (mutability != Mutability::Constant).then_some(Root::Variable(register));
         }
         let global = self.as_global(expr, false)??;
-        let is_own = self.vm.global_name(global).0 == self.context.space || self.load.typed;
+        let is_own =
+            self.vm.global_name(global).0 == self.context.space || self.load.typed && !self.load.is_foreign;
         let global = self.present(global);
         (is_own && matches!(self.kind(global), Kind::Var)).then_some(Root::Global(global))
     }
@@ -73,9 +74,15 @@ impl Compiler<'_> {
         let error = match (self.as_global(target, false), &target.kind) {
             // An unknown name has been reported.
             (Some(None), _) => return,
-            (Some(Some(global)), _) if self.present(global) != global => {
-                let from =
-                    self.constant_to(format!("`{name}` is no longer a variable").into(), None, target.span);
+            (Some(Some(global)), _)
+                if self.present(global) != global || self.load.typed && self.load.is_foreign =>
+            {
+                let why = if self.load.is_foreign && self.present(global) == global {
+                    "another kingdom's variable"
+                } else {
+                    "no longer a variable"
+                };
+                let from = self.constant_to(format!("`{name}` is {why}").into(), None, target.span);
                 self.emit(Op::Throw { from }, target.span);
                 return;
             }

@@ -110,7 +110,7 @@ pub(super) fn install(vm: &mut Vm) {
             Ok(Flow::Send(call.frame(0)?, call.symbol(1)?, args.to_vec()))
         },
     );
-    vm.define(
+    vm.define_control(
         TOPIC,
         "watch(frame, slot, daemon)",
         "Calls `daemon(old, now)` after each change to the slot, on this peer. Gives a handle for `unwatch`.",
@@ -146,7 +146,7 @@ fn layout(call: &mut Call<'_>) -> Result<std::rc::Rc<Layout>> {
 fn add_slot(call: &mut Call<'_>, host: &mut dyn Host) -> Result<Flow> {
     let (name, value) = (call.symbol(1)?, call.arg(2).clone());
     let taken = layout(call)?.slot(name).is_some();
-    if !taken && !host.may_extend(call) {
+    if !taken && !host.may_extend(call)? {
         return Ok(Flow::Return(Value::NIL));
     }
     if let Some(class) = call.arg(0).as_class() {
@@ -177,7 +177,7 @@ fn add_slot(call: &mut Call<'_>, host: &mut dyn Host) -> Result<Flow> {
     Ok(Flow::Write(frame, slot, value))
 }
 
-fn watch(call: &mut Call<'_>) -> Result<Value> {
+fn watch(call: &mut Call<'_>, host: &mut dyn Host) -> Result<Flow> {
     let (frame, slot, function) = (call.frame(0)?, call.symbol(1)?, call.arg(2).clone());
     call.vm.find_slot(frame, slot, call.space())?;
     if function.as_function().is_none_or(|code| call.vm.proto(code).params > 2) {
@@ -185,6 +185,7 @@ fn watch(call: &mut Call<'_>) -> Result<Value> {
     }
     let patron = if call.task.is_in_init(call.vm) { 0 } else { call.vm.patron };
     let vm = &mut *call.vm;
+    let apart = host.watches_apart(vm, frame);
     vm.last_watcher += 1;
     if vm.journal.is_none() {
         vm.shade(frame);
@@ -193,8 +194,9 @@ fn watch(call: &mut Call<'_>) -> Result<Value> {
             patron,
             slot,
             function,
+            apart,
         });
         vm.rekey(frame);
     }
-    Ok([frame.into(), Value::from(vm.last_watcher as f64)].into_iter().collect())
+    Ok(Flow::Return([frame.into(), Value::from(vm.last_watcher as f64)].into_iter().collect()))
 }

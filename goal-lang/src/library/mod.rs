@@ -247,7 +247,7 @@ impl<'a> Call<'a> {
 
     /// The space of the caller's own source.
     pub fn space(&self) -> Space {
-        self.task.space(self.vm)
+        self.task.space()
     }
 
     /// Whether the caller sees this peer's variations.

@@ -79,7 +79,7 @@ impl Machine<'_> {
             Flow::Send(target, name, args) => {
                 self.task.lay(base, target.into(), &args)?;
                 self.announce_send(base, args.len(), name);
-                self.task.send(self.vm, base, args.len(), name, self.task.space(self.vm), None)?;
+                self.task.send(self.vm, base, args.len(), name, self.task.space(), None)?;
             }
             Flow::Write(frame, slot, value) => {
                 drop(self.write_slot(base + 1, frame, slot, &[], Change::Set(value))?)

@@ -29,12 +29,18 @@ impl Task {
         if vm.data(frame).has_extras {
             let watchers =
                 vm.extras[&frame.index].watchers.iter().rev().filter(|watcher| watcher.slot == name);
-            let functions: Vec<_> = watchers.map(|watcher| watcher.function.clone()).collect();
+            let functions: Vec<_> =
+                watchers.map(|watcher| (watcher.function.clone(), watcher.apart)).collect();
             let now = if self.sees_variations { vm.seen(frame, slot) } else { &vm.slots(frame)[slot] };
             let args = [old.clone(), now.clone()];
-            for function in functions {
-                if let Some(code) = function.as_function() {
-                    self.stack_call(vm, &mut top, code, function, &args)?;
+            for (function, apart) in functions {
+                let Some(code) = function.as_function() else { continue };
+                match apart {
+                    None => self.stack_call(vm, &mut top, code, function, &args)?,
+                    Some(space) => {
+                        let id = vm.start_with(|vm, task| task.stack_call(vm, &mut 0, code, function, &args));
+                        vm.apart.extend(id.map(|id| (id, space)));
+                    }
                 }
             }
         }

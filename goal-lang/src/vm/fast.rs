@@ -5,17 +5,19 @@
 //! - The compiler keeps every register below its proto's `registers`, keeps every jump inside the proto,
 //!   and ends each proto with a return.
 //! - The task's stack reaches past the window of each of its calls, and does not move in here.
+//! - The task's stretch begins at one of its calls.
 //! - A proto is not dropped while a call is in it.
 #![allow(unsafe_code)]
 
 use super::aside::{item_mut, same_text};
-use super::task::{ActiveCall, Task};
+use super::task::{ActiveCall, Stretch, Task};
 use super::{Vm, remainder};
 use crate::code::{Op, R, Root, Verb};
 use crate::limits::{MAX_CALL_DEPTH, MAX_ITEMS};
+use crate::names::Space;
 use crate::value::{Code, Value};
 
-/// Runs until the fuel is gone or an instruction needs `step`. The last call's `pc` is then the next to run.
+/// Runs until the fuel is gone, an instruction needs `step`, or the stretch ends. The last call's `pc` is then the next to run.
 #[inline(never)]
 #[allow(clippy::undocumented_unsafe_blocks, reason = "each rests on the invariants above")]
 pub(super) fn run(vm: &mut Vm, task: &mut Task) {
@@ -23,6 +25,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
     let stack = task.stack.as_mut_ptr();
     let mut regs = stack.wrapping_add(base as usize);
     let mut fuel = vm.fuel;
+    let Stretch { space, first } = task.stretch;
 
     macro_rules! at {
         ($register:expr) => {{
@@ -124,6 +127,7 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
                 let base = unsafe { regs.offset_from_unsigned(stack) } + $base as usize;
                 let depth = task.calls.len();
                 need_that!(entry.params == $count);
+                need_that!(entry.space == space || entry.space == Space::LIBRARY);
                 need_that!(base + entry.registers as usize <= task.stack.len());
                 need_that!(depth < task.calls.capacity() && depth < MAX_CALL_DEPTH);
                 unsafe {
@@ -141,8 +145,9 @@ pub(super) fn run(vm: &mut Vm, task: &mut Task) {
             ($result:expr) => {{
                 let depth = task.calls.len();
                 set!(0, $result);
-                if depth == 1 {
-                    task.calls.clear();
+                if depth == first as usize + 1 {
+                    task.calls.truncate(depth - 1);
+                    pc = task.calls.last().map_or(pc, |caller| caller.pc);
                     break 'run;
                 }
                 let caller = unsafe {

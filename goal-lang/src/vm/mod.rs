@@ -14,6 +14,7 @@ mod step;
 mod task;
 mod unwind;
 
+use std::collections::VecDeque;
 use std::rc::Rc;
 
 pub(crate) use arith::{Arith, remainder};
@@ -21,7 +22,6 @@ pub use edit::Change;
 pub(crate) use task::Task;
 pub use task::TaskId;
 
-use crate::FastMap;
 use crate::class::{ClassData, Decl, Role};
 use crate::code::Proto;
 use crate::collect::Collector;
@@ -29,8 +29,9 @@ use crate::error::Error;
 use crate::frame::{Extras, FrameData};
 use crate::host::{Host, Permit};
 use crate::library::{self, Native};
-use crate::names::{Binding, Global, Names, Symbols};
+use crate::names::{Binding, Global, Names, Space, Symbols};
 use crate::value::{Code, Frame, Symbol, Value};
+use crate::{FastMap, OrderedSet};
 
 /// Why [`Vm::run`] came back. After `Done` and `Failed` the task is gone.
 pub enum Exit {
@@ -51,6 +52,7 @@ pub struct Vm {
 
     pub(crate) classes: Vec<ClassData>,
     pub(crate) last_key: u32,
+    pub(crate) secrets: OrderedSet<Symbol>,
     pub(crate) symbols: Symbols,
     pub(crate) spaces: Vec<Names>,
     pub(crate) globals: Vec<Value>,
@@ -72,6 +74,7 @@ pub struct Vm {
     /// `None` while the task runs. An ended task's buffers wait there for the next.
     pub(crate) tasks: Vec<Option<Box<Task>>>,
     free_tasks: Vec<u32>,
+    apart: VecDeque<(TaskId, Space)>,
     /// Calls of [`Vm::run`] in progress.
     pub(crate) runs: u32,
     fuel: i64,
@@ -115,7 +118,7 @@ impl Vm {
             last_key: <_>::default(), symbols: <_>::default(), spaces: <_>::default(),
             globals: <_>::default(), bindings: <_>::default(), natives: <_>::default(),
             protos: <_>::default(), entries: <_>::default(), widest: <_>::default(),
-            free_codes: <_>::default(), lines: <_>::default(),
+            free_codes: <_>::default(), lines: <_>::default(), secrets: <_>::default(), apart: <_>::default(),
             memo: <_>::default(), tasks: <_>::default(), free_tasks: <_>::default(),
             fuel: <_>::default(), failed: <_>::default(), trusted: <_>::default(),
             touched: <_>::default(), journal: <_>::default(), guarded: <_>::default(),
@@ -153,10 +156,14 @@ impl Vm {
 
     /// Lets the run in progress, or else the next, put numbers, bools and vectors in this frame's slots without asking
     /// [`Host::permit`]. The host still hears of each slot that changes, before it is asked anything else,
-    /// and the trust ends when one of its built-ins is called.
+    /// and the trust ends when one of its built-ins is called, or another space's code.
     #[inline]
     pub fn trust(&mut self, frame: Frame) {
         self.trusted = Some(frame);
+    }
+
+    pub fn distrust(&mut self) {
+        self.trusted = None;
     }
 
     /// Runs a task until it ends, pauses, or has used up `fuel`.
@@ -210,6 +217,8 @@ impl Default for Vm {
 
 impl Machine<'_> {
     fn run(&mut self) -> Exit {
+        let mut stretch = self.task.stretch;
+        self.tell_of_crossing();
         loop {
             fast::run(self.vm, self.task);
             while let Some(frame) = self.vm.trusted.filter(|_| self.vm.touched != 0) {
@@ -219,21 +228,31 @@ impl Machine<'_> {
             }
             if self.task.calls.is_empty() {
                 return Exit::Done(self.task.stack.first_mut().map(std::mem::take).unwrap_or_default());
+            } else if self.task.calls.len() == stretch.first as usize {
+                self.task.leave_stretches();
             } else if self.vm.fuel <= 0 && self.vm.failed.is_none() {
                 return Exit::Preempted;
-            }
-            match self.step() {
-                Ok(step::Next::Go) => {}
-                Ok(step::Next::Pause) => return Exit::Paused,
-                Err(error) => {
-                    if let Err(error) = self.unwind(error) {
-                        return Exit::Failed(error);
-                    }
+            } else {
+                match self.step().or_else(|error| self.unwind(error).map(|()| step::Next::Go)) {
+                    Ok(step::Next::Go) => {}
+                    Ok(step::Next::Pause) => return Exit::Paused,
+                    Err(error) => return Exit::Failed(error),
                 }
+            }
+            if self.task.stretch != stretch {
+                (stretch, self.vm.trusted) = (self.task.stretch, None);
+                self.tell_of_crossing();
             }
             if self.vm.fuel <= 0 && !self.task.calls.is_empty() {
                 return Exit::Preempted;
             }
         }
+    }
+
+    #[inline]
+    fn tell_of_crossing(&mut self) {
+        let callers = self.task.callers(self.vm);
+        self.vm.charge(callers.len());
+        self.host.crossed(self.vm, self.task.stretch.space, &callers);
     }
 }

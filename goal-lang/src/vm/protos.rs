@@ -21,6 +21,7 @@ pub(super) struct Entry {
     /// It is among the `Lines`.
     pub(super) is_line: bool,
     pub(super) cost: u32,
+    pub(super) space: Space,
 }
 
 /// The code of typed lines that no script can hold: top levels, and the bodies of `task` blocks. Only the
@@ -76,9 +77,15 @@ impl Vm {
     }
 
     fn put_proto(&mut self, code: Code, proto: Rc<Proto>) {
-        let Proto { ref ops, registers, params, .. } = *proto;
-        let entry =
-            Entry { start: ops.as_ptr(), registers, params, is_line: false, cost: 4 + ops.len() as u32 / 2 };
+        let Proto { ref ops, registers, params, space, .. } = *proto;
+        let entry = Entry {
+            start: ops.as_ptr(),
+            registers,
+            params,
+            is_line: false,
+            cost: 4 + ops.len() as u32 / 2,
+            space,
+        };
         self.widest = self.widest.max(registers.into());
         let at = code.0 as usize;
         if at == self.protos.len() {

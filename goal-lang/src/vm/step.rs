@@ -346,9 +346,15 @@ impl Vm {
             .slot(name)
             .ok_or_else(|| self.no_slot(&self.describe(frame), layout, self.symbol_name(name)))?;
         let slot = &layout.slots[at];
-        if slot.prefixes.private && slot.home != space {
+        if slot.prefixes.private && (slot.home != space || slot.prefixes.secret && self.data(frame).is_veiled)
+        {
             let (name, frame) = (self.symbol_name(name), self.describe(frame));
-            return Err(Error::new(format!("slot `{name}` of {frame} is private to its kingdom")));
+            let why = if slot.prefixes.secret {
+                "secret: only its kingdom's code has it, at its owner"
+            } else {
+                "private to its kingdom"
+            };
+            return Err(Error::new(format!("slot `{name}` of {frame} is {why}")));
         }
         Ok(at)
     }
@@ -361,6 +367,9 @@ impl Vm {
         }
         let at = self.find_slot(frame, name, here.proto.space)?;
         let layout = self.frame_layout(frame);
+        if layout.slots[at].prefixes.secret {
+            return Ok(at);
+        }
         let (layout, admitted) = (layout.key, layout.slots[at].takes());
         self.memo.put(here.op, layout, Found::Slot(at as u16, admitted));
         let (slot, key, takes) = match here.op {

@@ -26,10 +26,24 @@ const SPARE_REGISTERS: usize = 256;
 pub(crate) struct Task {
     pub(crate) stack: Vec<Value>,
     pub(super) calls: Vec<ActiveCall>,
+    pub(super) stretch: Stretch,
     pub(super) extras: Option<Box<TaskExtras>>,
     pub(crate) scanned: u32,
     pub(super) sees_variations: bool,
     in_use: bool,
+}
+
+/// The calls from position `first` on, which are all of one space or of the library.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Stretch {
+    pub(super) space: Space,
+    pub(super) first: u32,
+}
+
+impl Default for Stretch {
+    fn default() -> Self {
+        Self { space: Space::LIBRARY, first: 0 }
+    }
 }
 
 /// What most tasks never need.
@@ -37,6 +51,8 @@ pub(crate) struct Task {
 pub(super) struct TaskExtras {
     /// The writes whose daemons are running, outermost first. The last ones may have finished.
     pub(super) cascade: Vec<Firing>,
+    /// The stretches beneath the task's own, outermost first, but for one of the library's alone.
+    outer: Vec<Stretch>,
     /// Where it was started, to blame when all of its own code is the library's.
     origin: Option<Place>,
     /// The position among the calls of the outermost `init` of a spawned frame, if that has not ended.
@@ -96,9 +112,41 @@ impl Task {
                 .with_hint("does a recursion lack its last case?"));
         }
         self.reach(end);
+        if entry.space != self.stretch.space && entry.space != Space::LIBRARY {
+            let stretch = Stretch { space: entry.space, first: self.calls.len() as u32 };
+            let outer = std::mem::replace(&mut self.stretch, stretch);
+            if outer.space != Space::LIBRARY {
+                self.extras.get_or_insert_default().outer.push(outer);
+            }
+        }
         vm.fuel -= i64::from(entry.cost);
         self.calls.push(ActiveCall { pc: entry.start, base: base as u32, code: code.0 });
         Ok(())
+    }
+
+    /// Drops the stretches whose calls have all ended.
+    #[inline]
+    pub(super) fn leave_stretches(&mut self) {
+        while self.stretch.first as usize >= self.calls.len().max(1) {
+            self.stretch = self.extras.as_mut().and_then(|extras| extras.outer.pop()).unwrap_or_default();
+        }
+    }
+
+    /// The spaces whose calls have led to the present stretch, innermost first. A daemon that waits its turn has not.
+    #[inline]
+    pub(super) fn callers(&self, vm: &Vm) -> Vec<Space> {
+        let mut end = self.stretch.first;
+        let has_begun = |stretch: &&Stretch| {
+            let calls =
+                &self.calls[stretch.first as usize..std::mem::replace(&mut end, stretch.first) as usize];
+            calls.iter().any(|call| call.next(vm.proto(call.code())) > 0)
+        };
+        match self.extras.as_ref().filter(|extras| !extras.outer.is_empty()) {
+            Some(extras) => {
+                extras.outer.iter().rev().filter(has_begun).map(|stretch| stretch.space).collect()
+            }
+            None => Vec::new(),
+        }
     }
 
     #[inline]
@@ -195,9 +243,8 @@ impl Task {
     }
 
     /// The space of the innermost call that is not in the library.
-    pub(crate) fn space(&self, vm: &Vm) -> Space {
-        let mut spaces = self.calls.iter().rev().map(|call| vm.proto(call.code()).space);
-        spaces.find(|&space| space != Space::LIBRARY).unwrap_or(Space::LIBRARY)
+    pub(crate) fn space(&self) -> Space {
+        self.stretch.space
     }
 
     pub(crate) fn reads_variations(&self, vm: &Vm) -> bool {
@@ -250,12 +297,19 @@ impl Vm {
             task.calls.clear();
             if let Some(extras) = &mut task.extras {
                 extras.cascade.clear();
+                extras.outer.clear();
                 extras.origin = None;
             }
-            (task.sees_variations, task.in_use) = (false, false);
+            (task.sees_variations, task.in_use, task.stretch) = Default::default();
             self.free_tasks.push(id.0);
         }
         self.tasks[id.index()] = Some(task);
+    }
+
+    /// A task for a watcher that runs [apart](crate::Host::watches_apart), with its space. The host is to run it.
+    #[inline]
+    pub fn take_apart(&mut self) -> Option<(TaskId, Space)> {
+        self.apart.pop_front()
     }
 
     /// Ends a task that is not running.

@@ -28,12 +28,13 @@ impl Machine<'_> {
                 call.base as usize + usize::from(handler.error),
             ))
         });
-        let Some((depth, catch, register)) = caught else {
+        let Some((depth, catch, register)) = caught.filter(|_| !error.is_fatal()) else {
             self.list_callers(&mut error);
             return Err(error);
         };
         self.vm.charge(200 + self.task.calls.len() - depth);
         self.task.calls.truncate(depth + 1);
+        self.task.leave_stretches();
         self.task.calls[depth].pc = catch;
         self.task.stack[register] = error.0.thrown.take().unwrap_or_else(|| {
             let place = error.place();

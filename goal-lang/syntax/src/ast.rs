@@ -192,7 +192,7 @@ pub enum MemberKind {
     Error,
 }
 
-/// The words that may stand before `slot` (all but `author`) or `method` (`private`, `author`).
+/// The words that may stand before `slot` (all but `author`) or `method` (`private`, `author`, `secret`).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Prefixes {
     pub transient: bool,
@@ -200,6 +200,7 @@ pub struct Prefixes {
     pub local: bool,
     pub private: bool,
     pub author: bool,
+    pub secret: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

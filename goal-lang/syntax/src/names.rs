@@ -11,7 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 pub const KEYWORDS: &[&str] = &[
     "after", "and", "aspect", "author", "break", "catch", "class", "continue", "daemon", "else", "emit",
     "every", "false", "fn", "for", "if", "implements", "import", "in", "let", "local", "method", "new", "nil",
-    "not", "object", "on", "optional", "or", "private", "return", "self", "slot", "spawn", "super", "task",
+    "not", "object", "on", "optional", "or", "private", "return", "secret", "self", "slot", "spawn", "super", "task",
     "throw", "transient", "true", "try", "var", "while",
 ];
 

@@ -185,14 +185,15 @@ impl<'a> Builder<'a> {
             let word = token.text(self.source);
             let flag = match (word, keyword) {
                 ("private", _) => &mut prefixes.private,
+                ("secret", _) => &mut prefixes.secret,
                 ("transient", "slot") => &mut prefixes.transient,
                 ("optional", "slot") => &mut prefixes.optional,
                 ("local", "slot") => &mut prefixes.local,
                 ("author", "method") => &mut prefixes.author,
                 _ => {
                     let hint = match keyword {
-                        "slot" => "a slot can be `transient`, `optional`, `local` or `private`",
-                        _ => "a method can be `private` or `author`",
+                        "slot" => "a slot can be `transient`, `optional`, `local`, `private` or `secret`",
+                        _ => "a method can be `private`, `author` or `secret`",
                     };
                     let message = format!("a {keyword} cannot be `{word}`");
                     self.report.add(Diagnostic::new(message, token.span).with_hint(hint));

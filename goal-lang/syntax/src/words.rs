@@ -59,7 +59,7 @@ pub(crate) fn member_word(text: &str) -> Option<Kind> {
         "daemon" => Some(Kind::Daemon),
         "every" => Some(Kind::Every),
         "on" => Some(Kind::On),
-        "transient" | "optional" | "local" | "private" | "author" => Some(Kind::Prefix),
+        "transient" | "optional" | "local" | "private" | "author" | "secret" => Some(Kind::Prefix),
         _ => None,
     }
 }

@@ -173,6 +173,9 @@ pub const MAX_UNRELIABLE: usize = 1100;
 pub trait Net {
     fn send(&mut self, route: Route, payload: Vec<u8>);
 
+    /// Keeps a member's messages back until told otherwise, or until it leaves. That slows it, and nobody else.
+    fn withhold(&mut self, peer: PeerId, is_withheld: bool);
+
     /// Describes the links for `:net`, as a [`NetEvent::Report`].
     fn report(&mut self);
 }

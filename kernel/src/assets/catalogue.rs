@@ -172,7 +172,7 @@ impl World {
         let is_heeded = if kingdom.is_home {
             // An author that has lost its save gets back what it had dropped, with the frames.
             binding.edition = kingdom.edition;
-            known.is_none() && path.starts_with(DROPPED)
+            known.is_none() && path.starts_with(DROPPED) && self.may_stand_in(from, at)
         } else if self.member_of(kingdom.author) == Some(from) {
             true
         } else {
@@ -180,7 +180,7 @@ impl World {
                 (known.edition, known.serial) < (binding.edition, binding.serial)
                     && self.host_of(at).is_none()
             };
-            binding.edition >= kingdom.edition && known.is_none_or(is_newer)
+            self.may_inherit(from, at) && binding.edition >= kingdom.edition && known.is_none_or(is_newer)
         };
         self.drop_lapsed_bindings();
         if is_heeded && self.check_room(&name, binding.file).is_ok() {

@@ -112,15 +112,12 @@ impl World {
     pub(crate) fn charter(&self, at: u32, clocks_agree: bool) -> Option<Charter> {
         let kingdom = &self.kingdoms[at];
         Some(Charter {
-            author: kingdom.author?,
-            author_name: self.author_name(at).into(),
-            name: kingdom.name.clone(),
+            law: kingdom.law.clone()?,
             origin: kingdom.origin,
             founded: kingdom
                 .founded
                 .map(|founded| if clocks_agree || !kingdom.is_home { founded } else { Time::MAX }),
             bounds: kingdom.bounds,
-            era: kingdom.era,
         })
     }
 
@@ -154,14 +151,28 @@ impl World {
 
     /// `from` is this peer for one out of the save. Gives the kingdom.
     pub(crate) fn take_charter(&mut self, vm: &mut Vm, from: u32, charter: &Charter) -> Option<u32> {
-        let author = self.acquaint(vm, charter.author)?;
-        if !self.members[author as usize].present {
-            self.rename(vm, author, &charter.author_name);
-        }
-        let at = self.kingdoms.entry(vm, charter.author, &charter.name);
+        let Some(is_new) = self.is_new_law(self.kingdoms.find(charter.kingdom_id()), &charter.law) else {
+            self.tell_of_forgery(from, "a kingdom's law");
+            return None;
+        };
+        let terms = &charter.law.terms;
+        let (author, at) =
+            (self.acquaint(vm, terms.author)?, self.admit_kingdom(vm, terms.author, &terms.name)?);
         let kingdom = &mut self.kingdoms[at];
         kingdom.bounds = kingdom.bounds.into_iter().chain(charter.bounds).reduce(Area::union);
-        self.begin_era(vm, at, charter.era);
+        if is_new {
+            if !self.members[author as usize].present {
+                self.rename(vm, author, &terms.author_name);
+            }
+            self.begin_era(vm, at, terms.era);
+            if self.kingdoms[at].is_home {
+                // It is from a life that this peer has forgotten, and must not outlast what it says now.
+                self.outdo_law(at, &charter.law);
+            } else {
+                let old = self.kingdoms[at].law.replace(charter.law.clone());
+                self.follow_law(vm, at, old.as_ref());
+            }
+        }
         self.amend_charter(at, false);
         let is_heeded = !self.kingdoms[at].is_home && (from == author || self.kingdoms[at].origin.is_none());
         if let Some(origin) = charter.origin.filter(|it| is_heeded && it.iter().all(|part| part.is_finite()))

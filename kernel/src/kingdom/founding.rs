@@ -6,12 +6,13 @@ use goal_low::Datum;
 use crate::members::ME;
 use crate::save::{Needs, Saved, SavedKingdom};
 use crate::source::{Source, SourceFile};
+use crate::trust::Seal;
 use crate::view::Topic;
 use crate::wire::{Unit, kingdom_id};
 use crate::world::World;
 
 /// So that a byte holds the position of each.
-const MAX_HOMES: usize = 255;
+pub(super) const MAX_HOMES: usize = 255;
 
 impl World {
     /// Compiles and places this peer's kingdoms, restores what it saved, and queues the top levels. With no
@@ -46,8 +47,8 @@ impl World {
         }
         // What was built by hand stays, under whatever name its builder comes back.
         for (&id, kingdom) in &saved.kingdoms {
-            if kingdom.charter.author == me && !saved.has_files(id) && saved.has_frames(id) {
-                self.open_home(vm, &kingdom.charter.name, &saved);
+            if kingdom.charter.law.terms.author == me && !saved.has_files(id) && saved.has_frames(id) {
+                self.open_home(vm, &kingdom.charter.law.terms.name, &saved);
             }
         }
         self.restore(vm, saved);
@@ -62,10 +63,11 @@ impl World {
             // By the calendar too, so that it rises though the save is lost.
             let edition = config.started << 20 | config.session >> 44;
             kingdom.edition = last.map_or(1, |it| it.edition.saturating_add(1)).max(edition);
-            kingdom.era =
-                last.map_or(if config.fresh { config.started as u32 } else { 0 }, |it| it.charter.era);
+            kingdom.era = last
+                .map_or(if config.fresh { config.started as u32 } else { 0 }, |it| it.charter.law.terms.era);
             kingdom.is_unsaved = true;
             let id = kingdom.id;
+            self.renew_law(at, last.map(|it| it.charter.law.terms.clone()));
             [Topic::Home(id), Topic::Estate(id)].into_iter().for_each(|topic| _ = self.wish(topic, true));
         }
         at
@@ -77,14 +79,15 @@ impl World {
         let (files, lines) = kingdom.chain.split_at(usize::from(kingdom.has_files).min(kingdom.chain.len()));
         let dormant = self.saving.dormant.lines.iter().filter(|line| line.0 == at).map(|line| line.1.id());
         let chain = files.iter().copied().chain(dormant).chain(lines.iter().copied()).collect();
-        Some(SavedKingdom { charter: self.charter(at, true)?, edition: kingdom.edition, chain })
+        let seals = if kingdom.is_home { Vec::new() } else { kingdom.seals.clone() };
+        Some(SavedKingdom { charter: self.charter(at, true)?, edition: kingdom.edition, chain, seals })
     }
 
     /// Compiles others' kingdoms as they were, and the lines that were typed into this peer's.
     pub(crate) fn restore_code(&mut self, vm: &mut Vm, saved: &Saved, needs: &Needs) {
         let (mut chains, mut lines) = (Vec::new(), Vec::new());
         for kingdom in needs.kingdoms.iter().filter_map(|id| saved.kingdoms.get(id)) {
-            let known = self.kingdoms.find(kingdom_id(kingdom.charter.author, &kingdom.charter.name));
+            let known = self.kingdoms.find(kingdom.charter.kingdom_id());
             let Some(at) = known.or_else(|| self.take_charter(vm, ME, &kingdom.charter)) else { continue };
             let units = kingdom.chain.iter().filter_map(|id| saved.units.get(id));
             if self.kingdoms[at].is_home {
@@ -97,14 +100,17 @@ impl World {
                 );
             } else {
                 self.kingdoms[at].edition = kingdom.edition;
-                chains.push((at, units.peekable()));
+                chains.push((at, units.zip(kingdom.seals.iter().copied()).peekable()));
             }
         }
         // A unit may need another kingdom's, so each chain goes as far as it can, until none can go on.
         let mut before = None;
         while before.replace(self.kingdoms.compiled) != Some(self.kingdoms.compiled) {
             for (at, chain) in &mut chains {
-                while chain.next_if(|unit| self.revive_unit(vm, *at, unit).is_ok()).is_some() {}
+                while chain
+                    .next_if(|&(unit, seal)| self.revive_sealed(vm, *at, unit, Some(seal)).is_ok())
+                    .is_some()
+                {}
             }
             self.retry_lines(vm);
             for (at, line) in std::mem::take(&mut lines) {
@@ -123,12 +129,22 @@ impl World {
             .units
             .iter()
             .filter_map(|id| saved.units.get(id))
-            .for_each(|unit| self.take_relic(vm, unit.clone()));
+            .for_each(|unit| self.load_relic(vm, unit.clone()));
     }
 
     pub(super) fn revive_unit(&mut self, vm: &mut Vm, at: u32, unit: &Unit) -> Result<(), Vec<Error>> {
+        self.revive_sealed(vm, at, unit, None)
+    }
+
+    fn revive_sealed(
+        &mut self,
+        vm: &mut Vm,
+        at: u32,
+        unit: &Unit,
+        seal: Option<Seal>,
+    ) -> Result<(), Vec<Error>> {
         let loaded = self.load_unit(vm, self.kingdoms[at].space, None, unit)?;
-        self.install(vm, at, unit.clone(), loaded);
+        self.install(vm, at, (unit.clone(), seal), loaded);
         if self.audience > 0 {
             self.send_all(&self.code_message(at, self.kingdoms[at].chain.len() as u32 - 1));
         }

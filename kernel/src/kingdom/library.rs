@@ -11,6 +11,8 @@ pub(super) fn units(vm: &Vm) -> OrderedMap<UnitId, Vec<Code>> {
     let (mut units, mut within) = (OrderedMap::<_, Vec<_>>::default(), Vec::new());
     for code in vm.codes() {
         match vm.declaration(code) {
+            // No script can name it, so no peer may hand it to one.
+            Some(name) if name.starts_with("fn _") => within.clear(),
             Some(name) => {
                 let codes = [code].into_iter().chain(within.drain(..));
                 units.entry(UnitId(hash(name.as_bytes()))).or_default().extend(codes)

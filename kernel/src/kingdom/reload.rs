@@ -98,7 +98,7 @@ impl World {
                 changed += usize::from(!shared.acts.entries().is_empty());
                 self.bury(vm, tag);
             } else {
-                let (whole, audience) = (self.whole(vm, tag), self.audience_for(tag));
+                let (whole, audience) = (self.whole_for(vm, tag, true), self.audience_for(tag));
                 self.send_on(audience, &Message::Lapse { frames: vec![whole.frame] });
                 self.release(vm, tag, false);
                 self.keep_classless(vm, whole);

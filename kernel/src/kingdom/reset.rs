@@ -15,7 +15,7 @@ const REST: Time = SECOND;
 impl World {
     /// The calling task ends with the kingdom's others, unless it is a typed line.
     pub(crate) fn reset(&mut self, call: &mut Call<'_>) -> Result<Flow> {
-        let (vm, at, now) = (&mut *call.vm, self.run.kingdom, self.clock.now);
+        let (vm, at, now) = (&mut *call.vm, self.run.in_charge(), self.clock.now);
         let kingdom = &mut self.kingdoms[at];
         let Some(main) = kingdom.main else {
             return Err(Error::new(format!("{} runs no source, so it cannot be reset", kingdom.name)));
@@ -30,6 +30,7 @@ impl World {
         vm.charge(200 * frames.len());
         let era = frames.iter().map(|&tag| self.frames[tag].epoch.life).fold(self.kingdoms[at].era, u32::max);
         self.kingdoms[at].era = era.saturating_add(1);
+        self.renew_law(at, None);
         self.end_activity(vm, at);
         for tag in frames {
             if self.frames[tag].is_mine() {
@@ -52,7 +53,7 @@ impl World {
     }
 
     /// Ends what a kingdom has going on this peer outside its shared frames: tasks, rules and private frames.
-    pub(super) fn end_activity(&mut self, vm: &mut Vm, at: u32) {
+    pub(crate) fn end_activity(&mut self, vm: &mut Vm, at: u32) {
         self.end_matching(vm, |run| run.kingdom == at, |shared| shared.kingdom == at);
     }
 

@@ -1,11 +1,13 @@
 //! Code and the first values of names, on their way between peers.
 
-use goal_lang::{Ask, Error, Global, Load, Loaded, Neighbours, Space, Vm};
+use goal_lang::{Ask, Error, Global, Load, Loaded, Neighbours, Space, Value, Vm};
 use goal_low::{Datum, KingdomId, UnitId};
 
 use super::{Kingdom, Kingdoms, link_of};
 use crate::inbox::Hold;
+use crate::limits::{MAX_KINGDOM_FILES, SOURCE_GROWTH};
 use crate::source::SourceFile;
+use crate::trust::Seal;
 use crate::view::Topic;
 use crate::wire::{Link, Message, Unit};
 use crate::world::World;
@@ -31,14 +33,28 @@ impl World {
         heir_of: Option<Space>,
         unit: &Unit,
     ) -> Result<Loaded, Vec<Error>> {
-        let sources: Vec<_> = unit.files.iter().map(SourceFile::to_goal).collect();
+        let sources: Vec<_> =
+            unit.uncut.as_ref().unwrap_or(&unit.files).iter().map(SourceFile::to_goal).collect();
         let (typed, is_edition) = (unit.typed, !unit.typed && heir_of.is_none());
-        let load = Load { typed, is_edition, runs_here: false, heir_of, ..Load::new(space, &sources) };
+        let is_foreign = unit.author != self.config.peer;
+        let load =
+            Load { typed, is_foreign, is_edition, runs_here: false, heir_of, ..Load::new(space, &sources) };
         vm.load(load, &mut Recorded(&unit.links, &self.kingdoms, heir_of.filter(|_| unit.typed)))
     }
 
+    pub(crate) fn take_relic(&mut self, vm: &mut Vm, from: u32, unit: Unit) {
+        let at = self.kingdoms.find(unit.kingdom_id()).filter(|&at| !self.kingdoms[at].quota.is_exhausted);
+        match at {
+            _ if !self.is_sealed_by(unit.author, unit.seal, "unit", &unit.digest()) => {
+                self.tell_of_forgery(from, "code")
+            }
+            Some(at) => self.kingdoms[at].quota.memory.during(|| self.load_relic(vm, unit)),
+            None => {}
+        }
+    }
+
     /// Compiles a unit of another edition for the sake of its functions, apart, so that it redefines nothing.
-    pub(crate) fn take_relic(&mut self, vm: &mut Vm, unit: Unit) {
+    pub(super) fn load_relic(&mut self, vm: &mut Vm, unit: Unit) {
         let Some(at) = self.kingdoms.find(unit.kingdom_id()).filter(|_| !self.kingdoms.has_unit(unit.id()))
         else {
             return;
@@ -50,26 +66,49 @@ impl World {
     }
 
     /// Compiles another's code, if it is the next that is lacking.
-    pub(crate) fn take_unit(&mut self, vm: &mut Vm, from: u32, unit: Unit, edition: u64, index: u32) {
-        let at = self.kingdoms.entry(vm, unit.author, &unit.kingdom);
+    pub(crate) fn take_unit(
+        &mut self,
+        vm: &mut Vm,
+        from: u32,
+        unit: Unit,
+        (edition, index, seal): (u64, u32, Seal),
+    ) {
+        let known = self.kingdoms.find(unit.kingdom_id()).map(|at| &self.kingdoms[at]);
+        if known.is_some_and(|it| it.is_home || it.edition == edition && (index as usize) < it.chain.len()) {
+            return;
+        }
+        let (digest, size) = (unit.digest(), unit.files.iter().map(|file| file.text.len()).sum::<usize>());
+        let is_sound = (1..=MAX_KINGDOM_FILES).contains(&unit.files.len())
+            && self.is_sealed_by(unit.author, seal, "place", &(digest, edition, index))
+            && self.is_sealed_by(unit.author, unit.seal, "unit", &digest);
+        if !is_sound {
+            return self.tell_of_forgery(from, "code");
+        }
+        let Some(at) = self.admit_kingdom(vm, unit.author, &unit.kingdom) else { return };
         let (is_authors, known) = (self.members[from as usize].id == unit.author, self.kingdoms[at].edition);
-        if self.kingdoms[at].is_home {
-            return;
-        } else if known != edition && (is_authors || known < edition && self.host_of(at).is_none()) {
+        if known != edition && (is_authors || known < edition && self.host_of(at).is_none()) {
             self.kingdoms.begin_edition(at, edition);
+            self.kingdoms[at].quota.is_exhausted = false;
         }
-        let Kingdom { space, ref chain, .. } = self.kingdoms[at];
-        if self.kingdoms[at].edition != edition || (index as usize) < chain.len() {
+        let (most, quota) = (self.config.memory, &mut self.kingdoms[at].quota);
+        quota.is_exhausted |= quota.memory.bytes() + size * SOURCE_GROWTH > most;
+        self.review_halts(vm);
+        let Kingdom { space, ref chain, ref quota, .. } = self.kingdoms[at];
+        if self.kingdoms[at].edition != edition || quota.is_exhausted {
             return;
         }
-        match (index as usize == chain.len()).then(|| self.load_unit(vm, space, None, &unit)) {
+        match (index as usize == chain.len())
+            .then(|| quota.memory.during(|| self.load_unit(vm, space, None, &unit)))
+        {
             Some(Ok(loaded)) => {
-                self.install(vm, at, unit, loaded);
+                self.install(vm, at, (unit, Some(seal)), loaded);
                 self.wake_dormant(vm);
             }
             Some(Err(errors)) if unit.links.is_empty() => {
                 let cause = errors.first().map(|error| error.render(false)).unwrap_or_default();
-                self.out.notice(format!("{} does not compile here: {cause}", self.title(at)));
+                if self.may_speak(from, &cause) {
+                    self.out.notice(format!("{} does not compile here: {cause}", self.title(at)));
+                }
             }
             // It builds on code that has not come yet.
             _ => self.ask_for_code(from),
@@ -122,8 +161,9 @@ impl World {
     }
 
     pub(super) fn code_message(&self, at: u32, index: u32) -> Message {
-        let Kingdom { edition, chain, .. } = &self.kingdoms[at];
-        Message::Code { unit: self.kingdoms.units[&chain[index as usize]].clone(), edition: *edition, index }
+        let Kingdom { edition, chain, seals, .. } = &self.kingdoms[at];
+        let (unit, seal) = (self.kingdoms.units[&chain[index as usize]].clone(), seals[index as usize]);
+        Message::Code { unit, edition: *edition, index, seal }
     }
 
     /// The start of a meeting: the kingdoms that this peer runs, and those that it keeps for an absent author.
@@ -188,6 +228,18 @@ impl World {
         self.kingdoms[at].values.insert_full(global, (serial, value)).0
     }
 
+    /// Empties the top-level names of a kingdom that has been halted.
+    pub(crate) fn forget_values(&mut self, vm: &mut Vm, at: u32) {
+        let space = self.kingdoms[at].space;
+        let globals: Vec<_> = vm.names(space).filter_map(|name| vm.global(space, name)).collect();
+        for global in globals {
+            if vm.is_state(global) && vm.get(global).is_some_and(|value| value.as_frame().is_none()) {
+                vm.set(global, Value::NIL);
+            }
+        }
+        self.kingdoms[at].values.clear();
+    }
+
     pub(crate) fn take_global(
         &mut self,
         vm: &mut Vm,
@@ -201,7 +253,8 @@ impl World {
         // Another's word counts only while the author cannot give its own.
         let is_relayed = self.member_of(self.kingdoms[at].author) != Some(from);
         let is_current = self.kingdoms[at].edition == edition;
-        if is_relayed && (!is_current || self.host_of(at).is_some()) {
+        let is_unheeded = !is_current || self.host_of(at).is_some() || !self.may_inherit(from, at);
+        if is_relayed && is_unheeded || self.kingdoms[at].quota.is_halted {
             return Ok(());
         } else if !is_current {
             return Err(Hold::Code);

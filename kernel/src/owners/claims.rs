@@ -42,10 +42,16 @@ fn claim(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
             "a peer, its avatar, a part and a frame that is not shared stay where they were made",
         ));
     };
-    if !world.may_claim(call.vm, ME, tag) {
+    if call.vm.frame_layout(frame).has_secrets && !world.may_own(call.vm, ME, tag) {
+        return Err(Error::new(format!("{name} has secrets, so it stays with its author")));
+    } else if !world.may_claim(call.vm, ME, tag) {
         return Err(Error::new(format!("{name} is not movable, so only its author may claim it"))
             .with_hint("its author can set `movable = true`"));
     }
+    if !world.is_movable(call.vm, tag) {
+        world.check_rights(call.vm, tag, || "claim it".into())?;
+    }
+    world.charge_send(0)?;
     if world.frames[tag].is_mine() {
         world.grant_claim(call.vm, ME, tag);
     } else {
@@ -68,9 +74,8 @@ fn release(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
 impl World {
     fn may_claim(&self, vm: &Vm, member: u32, tag: u32) -> bool {
         let shared = &self.frames[tag];
-        let movable = vm.frame_layout(shared.frame).slot(self.prelude.movable);
-        !shared.is_personal
-            && (self.is_master(member, tag) || movable.is_some_and(|at| vm.slots(shared.frame)[at].is_true()))
+        let is_free = self.is_movable(vm, tag) && !vm.frame_layout(shared.frame).has_secrets;
+        !shared.is_personal && (is_free || self.is_master(member, tag) && self.may_own(vm, member, tag))
     }
 
     /// A refusal needs no word: the claimer sees its input taken, and the frame still another's.

@@ -262,6 +262,9 @@ impl World {
         grave: Grave,
         taken: &[Entry],
     ) -> Result<(), Hold> {
+        if !self.admits_grave(vm, from, grave) {
+            return Ok(());
+        }
         let Some(tag) = self.frames.revive(vm, grave.frame) else {
             self.dig(grave, self.departures);
             return Ok(());

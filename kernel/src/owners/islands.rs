@@ -43,7 +43,12 @@ impl World {
                 continue;
             }
             let island = dynamics.island(tag);
-            if !island.iter().any(|&tag| self.is_claimed(tag) || self.frames[tag].is_personal) {
+            let stays = |&tag: &u32| {
+                self.is_claimed(tag)
+                    || self.frames[tag].is_personal
+                    || !self.may_own(vm, self.frames[other].owner, tag)
+            };
+            if !island.iter().any(stays) {
                 gifts.extend(island.iter().map(|&tag| (tag, self.frames[other].owner)));
             }
             seen.extend(island);

@@ -90,6 +90,18 @@ impl World {
         self.orphans.due = self.clock.uptime();
     }
 
+    /// A copy's owner has lost the right to it. The author takes it back, and the others wait for that.
+    pub(crate) fn recall(&mut self, vm: &mut Vm, tag: u32) {
+        let kingdom = self.frames[tag].kingdom;
+        if self.kingdoms[kingdom].is_home {
+            let pending = self.take_over(vm, tag, Tenure::Home, self.frames[tag].epoch);
+            self.carry_on(vm, tag, pending);
+        } else if let Some(author) = self.member_of(self.kingdoms[kingdom].author).filter(|&it| it != ME) {
+            self.frames[tag].owner = author;
+            self.orphan(tag);
+        }
+    }
+
     pub(crate) fn mourn(&self, gone: u32) -> Message {
         let member = &self.members[gone as usize];
         Message::Lost { peer: member.id, heard: member.heard }
@@ -118,8 +130,14 @@ impl World {
             let heard = self.orphans.mourning.get(&(gone, member)).map_or(own.0, |it| it.0);
             (heard, std::cmp::Reverse(self.members[member as usize].id))
         };
-        self.others().filter(|&at| at != gone && claim(at) > own && self.wants(at, place, kingdom)).count()
-            as Time
+        self.others()
+            .filter(|&at| {
+                at != gone
+                    && claim(at) > own
+                    && self.wants(at, place, kingdom)
+                    && self.may_inherit(at, kingdom)
+            })
+            .count() as Time
     }
 
     pub(crate) fn take_seek(&mut self, vm: &Vm, from: u32, owner: PeerId, frames: &[FrameId], serial: u64) {
@@ -159,6 +177,7 @@ impl World {
     ) {
         let heir = to.filter(|&to| to != self.config.peer).and_then(|to| self.acquaint(vm, to));
         for &frame in frames {
+            self.drop_dispute(from, frame);
             let is_heeded = |&tag: &u32| {
                 let shared = &self.frames[tag];
                 let is_owners = shared.is_copy_from(from) && !shared.is_personal;
@@ -194,7 +213,8 @@ impl World {
                 continue;
             }
             let is_gone = *mourned.entry(owner).or_insert_with(|| self.is_mourned(owner));
-            let (is_free, is_present) = (is_gone || member.present && orphan.is_disowned, member.present);
+            let is_free = (is_gone || member.present && orphan.is_disowned) && self.may_own(vm, ME, tag);
+            let is_present = member.present;
             let line = (owner, shared.place.unwrap_or(Place::Kingdom), shared.kingdom);
             let before = is_free
                 .then(|| *lines.entry(line).or_insert_with(|| self.place_in_line(owner, line.1, line.2)));

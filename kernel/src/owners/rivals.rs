@@ -46,15 +46,34 @@ impl World {
     pub(crate) fn meet_rival(&mut self, vm: &mut Vm, rival: u32, tag: u32, epoch: Epoch, tenure: Tenure) {
         let shared = &self.frames[tag];
         let is_authors = self.kingdoms[shared.kingdom].is_home;
+        let is_host = self.host_of(shared.kingdom) == Some(rival);
+        // Only a partition makes rivals, and a claim on either side of one is for what can be claimed.
+        let is_credible = self.may_stand_in(rival, shared.kingdom)
+            || shared.tenure.is_standing_in() && self.may_inherit(rival, shared.kingdom);
+        let may_have_claimed =
+            || self.is_movable(vm, tag) || !shared.is_sourced || self.may_write(rival, tag);
         let gives_way = match (shared.tenure, tenure) {
             _ if shared.is_personal => return,
+            (_, Tenure::Home)
+                if self.kingdoms[shared.kingdom].author != Some(self.members[rival as usize].id) =>
+            {
+                return;
+            }
+            // An heir brings it home unasked.
+            (_, Tenure::Heir | Tenure::Guest) if is_authors && epoch.life > shared.epoch.life => return,
+            (_, Tenure::Claim)
+                if is_authors
+                    && !(is_credible && may_have_claimed() && !vm.frame_layout(shared.frame).has_secrets) =>
+            {
+                if epoch.life == shared.epoch.life && epoch >= shared.epoch && epoch.count <= u32::MAX / 2 {
+                    self.raise_epoch(tag, epoch);
+                }
+                false
+            }
+            _ if !is_credible && !is_authors => return,
             _ if shared.epoch.life != epoch.life => shared.epoch < epoch,
             (_, Tenure::Heir | Tenure::Guest) if is_authors => false,
-            (Tenure::Heir | Tenure::Guest, _)
-                if tenure == Tenure::Home || self.host_of(shared.kingdom) == Some(rival) =>
-            {
-                true
-            }
+            (Tenure::Heir | Tenure::Guest, _) if tenure == Tenure::Home || is_host => true,
             // One epoch has two owners if one of them saved it as a copy. The one that began it has gone on from there.
             _ => {
                 let rank = |epoch: Epoch, member: &Member| (epoch, epoch.by == member.mark, member.id);
@@ -64,7 +83,8 @@ impl World {
         if gives_way {
             let is_returning = self.is_returning(tag);
             self.hand(vm, tag, rival, Terms::Offer { is_authors, is_returning });
-        } else {
+        } else if self.frames[tag].epoch.life >= epoch.life {
+            let shared = &self.frames[tag];
             self.send_to(rival, &Message::Holding { frames: vec![(shared.id, shared.epoch, shared.tenure)] });
         }
     }
@@ -102,11 +122,33 @@ impl World {
         whole: &Whole,
         terms: Terms,
     ) -> Result<(), Hold> {
-        let held = self.frames.held(whole.frame);
-        let own = held.filter(|&tag| self.frames[tag].is_mine());
-        if self.refuse_dead(from, whole) || held.is_some_and(|tag| self.frames[tag].is_personal) {
+        if !self.admits_state(vm, from, whole, true) || self.refuse_dead(from, whole) {
             return Ok(());
         }
+        let held = self.frames.held(whole.frame);
+        let own = held.filter(|&tag| self.frames[tag].is_mine());
+        let is_credible = self.kingdoms.find(whole.kingdom).is_none_or(|at| self.may_stand_in(from, at));
+        // What its author has at home was not handed to this peer by another, unless it has only just been claimed.
+        let is_firm = |tag| {
+            self.is_at_home(Some(tag)) && (own.is_some() || !self.is_movable(vm, tag) && !self.is_body(tag))
+        };
+        if let Some(tag) = held.filter(|&tag| !is_credible && is_firm(tag)) {
+            own.inspect(|_| self.show_to(vm, from, tag));
+            return Ok(());
+        } else if is_credible && !self.is_settled() {
+            // An heir may take long to bring everything home.
+            self.trust.stirred = self.clock.uptime();
+        }
+        let terms = match terms {
+            Terms::Offer { is_authors, is_returning } => {
+                let author = self.kingdoms.find(whole.kingdom).and_then(|at| self.kingdoms[at].author);
+                Terms::Offer {
+                    is_authors: is_authors && author == Some(self.members[from as usize].id),
+                    is_returning,
+                }
+            }
+            gift => gift,
+        };
         let tenure = match (terms, own) {
             // The claim that this answers has been given up, or was answered in another past.
             (Terms::Gift(Tenure::Claim), _) if !self.is_claiming(whole.frame) => Tenure::Heir,
@@ -117,6 +159,9 @@ impl World {
         };
         let is_home = self.kingdoms.find(whole.class.0).is_some_and(|at| self.kingdoms[at].is_home);
         if is_home && self.find_class(vm, whole.class.0, &whole.class.1).is_none() {
+            if own.is_some() || held.is_none() && !is_credible {
+                return Ok(());
+            }
             self.keep_classless(vm, whole.clone());
             if !self.tell_of_grave(from, whole.frame, whole.epoch.life) {
                 self.send_to(from, &Message::Lapse { frames: vec![whole.frame] });
@@ -217,7 +262,7 @@ impl World {
             together.unwrap_or_else(|| Scales::of(&shared.acts, &Ledger::of(&whole.acts)));
         let (is_authors, is_returning) = match terms {
             Terms::Offer { is_authors, is_returning } => (is_authors, is_returning),
-            Terms::Gift(_) => (whole.tenure == Tenure::Home, false),
+            Terms::Gift(_) => (whole.tenure == Tenure::Home && !self.kingdoms[shared.kingdom].is_home, false),
         };
         match are_ahead {
             _ if shared.epoch.life != whole.epoch.life => shared.epoch < whole.epoch,

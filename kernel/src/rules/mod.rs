@@ -221,8 +221,9 @@ fn end_rule(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
         return Ok(false.into());
     }
     let number = call.index(0).map_err(|_| call.refuse(0, "what `rule` gave"))? as u64;
-    let is_foreign = world.rules.all.get(&number).is_some_and(|rule| rule.run.kingdom != world.run.kingdom);
-    if is_foreign && !world.is_line_running() {
+    let is_foreign =
+        world.rules.all.get(&number).is_some_and(|rule| rule.run.kingdom != world.run.in_charge());
+    if is_foreign && !world.is_users_line() {
         return Err(Error::new(format!("rule {number} is another kingdom's")));
     }
     let ended = world.rules.end(number);

@@ -17,6 +17,7 @@ use crate::clock::{NEVER, Time};
 use crate::frames::{SlotSet, Standing};
 use crate::limits::{SAVE_OVERLAP, SAVE_PERIOD, STEP_FUEL};
 use crate::members::ME;
+use crate::trust::Seal;
 use crate::wire::{self, Charter, Grave, Unit, Whole, hash, mix};
 use crate::world::World;
 
@@ -26,6 +27,8 @@ pub(crate) struct SavedKingdom {
     pub(crate) charter: Charter,
     pub(crate) edition: u64,
     pub(crate) chain: Vec<UnitId>,
+    /// For the chain of another's.
+    pub(crate) seals: Vec<Seal>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -178,7 +181,7 @@ impl World {
         }
         let limit = self.tasks.spent + STEP_FUEL;
         while let Some(sitting) = self.saving.sittings.pop_if(|_| self.tasks.spent < limit || is_last) {
-            let slots = self.pack_slots(vm, &sitting.layout, &sitting.values, sitting.written);
+            let slots = self.pack_slots(vm, &sitting.layout, &sitting.values, sitting.written, true);
             let (key, bytes) = (sitting.portrait.frame.0, wire::encode(&Whole { slots, ..sitting.portrait }));
             self.tasks.spent += 150 + bytes.len() as i64 / 4;
             self.saving.batch.insert((Shelf::Frame, key), Some(bytes));

@@ -15,6 +15,7 @@ use crate::members::ME;
 use crate::owners::Company;
 use crate::run::Kind;
 use crate::state::Fill;
+use crate::trust::Mutes;
 use crate::wire::{Grave, Unit, Whole, hash, mix};
 use crate::world::World;
 
@@ -27,6 +28,7 @@ pub(crate) struct Saved {
     frames: Vec<Whole>,
     graves: Vec<Grave>,
     company: Company,
+    mutes: Mutes,
 }
 
 /// The kingdoms and the units that some saved things mention.
@@ -74,11 +76,13 @@ impl Saved {
         for ((shelf, key), bytes) in records {
             let is_read = match shelf {
                 Shelf::World if key == Company::KEY => read(&bytes).map(|it| saved.company = it),
+                Shelf::World if key == Mutes::KEY => read(&bytes).map(|it| saved.mutes = it),
                 Shelf::World => {
                     read(&bytes).filter(|&clock| clock < NEVER / 4).map(|clock| saved.clock = clock)
                 }
                 Shelf::Kingdom => read(&bytes).map(|it| _ = saved.kingdoms.insert(KingdomId(key), it)),
-                Shelf::Code => read(&bytes).map(|it| _ = saved.units.insert(UnitId(key), it)),
+                Shelf::Code => read(&bytes)
+                    .map(|(unit, uncut)| _ = saved.units.insert(UnitId(key), Unit { uncut, ..unit })),
                 Shelf::Value => read(&bytes).map(|it| saved.values.push(it)),
                 Shelf::Frame => read(&bytes).map(|it| saved.frames.push(it)),
                 Shelf::Grave => read(&bytes).map(|it| saved.graves.push(it)),
@@ -134,7 +138,7 @@ impl Saved {
 impl World {
     /// A kingdom of this peer's that is not being run lies in the save untouched.
     fn is_awake(&self, saved: &Saved, kingdom: KingdomId) -> bool {
-        saved.kingdoms.get(&kingdom).is_some_and(|it| it.charter.author != self.config.peer)
+        saved.kingdoms.get(&kingdom).is_some_and(|it| it.charter.law.terms.author != self.config.peer)
             || self.kingdoms.find(kingdom).is_some_and(|at| self.kingdoms[at].is_home)
     }
 
@@ -155,6 +159,8 @@ impl World {
         frames.retain(|whole| self.is_awake(&saved, whole.kingdom));
         self.restore_state(vm, values, frames);
         self.tell_of_classless();
+        self.trust.mutes = std::mem::take(&mut saved.mutes);
+        self.review_halts(vm);
     }
 
     pub(crate) fn tell_of_classless(&mut self) {
@@ -180,7 +186,8 @@ impl World {
             texts
         });
         let restore = |SavedValue { kingdom, name, serial, value }: &SavedValue| {
-            let is_own = saved.kingdoms.get(kingdom).is_some_and(|it| it.charter.author == self.config.peer);
+            let is_own =
+                saved.kingdoms.get(kingdom).is_some_and(|it| it.charter.law.terms.author == self.config.peer);
             self.restore_binding((*kingdom, is_own), (name, *serial, value), |path| texts.contains(path))
         };
         saved.values.iter().map(restore).collect()
@@ -252,8 +259,11 @@ impl World {
 
     /// Erases the code of others' kingdoms, and of earlier editions, that nothing in the save needs.
     fn weed(&mut self, saved: &Saved) {
-        let own =
-            saved.kingdoms.iter().filter(|(_, it)| it.charter.author == self.config.peer).map(|(id, _)| *id);
+        let own = saved
+            .kingdoms
+            .iter()
+            .filter(|(_, it)| it.charter.law.terms.author == self.config.peer)
+            .map(|(id, _)| *id);
         let mut needs = saved.needs(own, |_| true);
         for (id, kingdom) in &saved.kingdoms {
             match needs.kingdoms.contains(id) {

@@ -28,6 +28,7 @@ impl World {
             }
         }
         self.run_beats(vm);
+        self.unpark(vm);
         // Never twice in a row, or a talkative user would starve them.
         self.tasks.hurried = std::mem::take(&mut self.tasks.hurry) && !self.tasks.hurried;
         if self.tasks.hurried {
@@ -43,9 +44,18 @@ impl World {
         self.turn(vm, ticket);
     }
 
-    /// Gives a task one slice. Each `.` or `@` send in it is a task that runs first, with a slice of its own.
+    /// Gives a task one slice, now or when its kingdom has the fuel.
     #[inline]
     pub(crate) fn turn(&mut self, vm: &mut Vm, ticket: Ticket) {
+        match self.tasks.get(ticket).map(|task| task.run).and_then(|run| self.debtor(&run)) {
+            Some(debtor) => self.park(vm, ticket, debtor),
+            None => self.turn_now(vm, ticket),
+        }
+    }
+
+    /// Each `.` or `@` send in the slice is a task that runs first, with a slice of its own.
+    #[inline]
+    pub(crate) fn turn_now(&mut self, vm: &mut Vm, ticket: Ticket) {
         let limit = self.tasks.spent + SLICE;
         self.tasks.flooding = false;
         let then = self.slice(vm, ticket, SLICE);
@@ -55,6 +65,12 @@ impl World {
     /// Runs a behaviour, which becomes one of the tasks only if it does not end in one go.
     #[inline]
     pub(crate) fn beat_turn(&mut self, vm: &mut Vm, id: TaskId, tag: u32) {
+        if let Some(debtor) = self.debtor(&{ self.run }) {
+            self.frames[tag].beating = true;
+            let ticket = self.tasks.add(vm, id, self.run, Role::Beat(tag));
+            vm.distrust();
+            return self.park(vm, ticket, debtor);
+        }
         let limit = self.tasks.spent + SLICE;
         (self.tasks.flooding, self.tasks.in_beat) = (false, true);
         let exit = self.run_slice(vm, id, SLICE);
@@ -111,7 +127,7 @@ impl World {
         vm.set_patron(self.run.builder.into());
         loop {
             let given = self.tasks.sliver.map_or(fuel, |sliver| sliver.clamp(1, fuel));
-            let exit = vm.run(id, given, self);
+            let exit = self.run_metered(vm, id, given);
             self.tasks.spent += given - vm.fuel();
             fuel -= given - vm.fuel();
             if fuel <= 0 || !matches!(exit, Exit::Preempted) {

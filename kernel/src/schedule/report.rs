@@ -18,10 +18,11 @@ impl World {
         self.tasks.repeats.retain(|_, (_, count)| *count > 1);
     }
 
-    /// Shows an error, unless it has been shown often enough of late. A prediction's is left to the owner.
+    /// Shows an error, unless it has been shown often enough of late. A prediction's is left to the owner, unless it
+    /// is about this peer's quotas.
     #[cold]
     pub(crate) fn report(&mut self, run: &Run, error: &Error) {
-        if run.kind == Kind::Prediction {
+        if run.kind == Kind::Prediction && !error.is_fatal() {
             return;
         }
         let place = error.place().map(|place| format!("{place}:{}", place.span.start));
@@ -42,7 +43,9 @@ impl World {
             }
             return;
         }
-        self.show_error(run, error);
+        if error.is_fatal() || self.may_show(run, error.message().len()) {
+            self.show_error(run, error);
+        }
     }
 
     /// An error shows here, to the kingdom's author and to the sender.
@@ -55,8 +58,12 @@ impl World {
         };
         self.out.error(rendered);
         let author = self.member_of(self.kingdoms[run.kingdom].author).filter(|&it| it != run.sender);
+        // The line at fault may hold a secret slot's default too.
+        let is_cut = error.place().filter(|place| self.kingdoms.has_cut(&place.source.name));
+        let text = is_cut
+            .map_or_else(|| error.render(false), |place| format!("error: {} (at {place})", error.message()));
         for member in author.into_iter().chain([run.sender]).filter(|&it| it != ME) {
-            self.send_to(member, &Message::Failed { text: error.render(false) });
+            self.send_to(member, &Message::Failed { text: text.clone() });
         }
     }
 }

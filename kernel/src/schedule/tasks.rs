@@ -37,6 +37,8 @@ pub(crate) enum State {
     Held,
     /// Until the first turn of its send has ended.
     Sending,
+    /// Until its kingdom has fuel again.
+    Slowed,
 }
 
 pub(crate) struct Task {
@@ -66,6 +68,8 @@ pub(crate) struct Tasks {
     /// By `TaskId`.
     table: Vec<Option<Task>>,
     count: usize,
+    /// By kingdom.
+    counts: Vec<usize>,
     serial: u32,
     numbers: FastMap<u32, TaskId>,
     last_number: u32,
@@ -106,6 +110,8 @@ impl Tasks {
         self.table[id.index()] =
             Some(Task { ticket, run, role, state: State::Ready, sender: None, overruns: 0, number: 0 });
         self.count += 1;
+        self.counts.resize(self.counts.len().max(run.kingdom as usize + 1), 0);
+        self.counts[run.kingdom as usize] += 1;
         ticket
     }
 
@@ -142,6 +148,10 @@ impl Tasks {
             self.table[ticket?.id.index()].as_ref().filter(|task| Some(task.ticket) == ticket)
         };
         std::iter::successors(task(self.running), move |it| task(it.sender)).map(|task| &task.run)
+    }
+
+    pub(crate) fn count_in(&self, kingdom: u32) -> usize {
+        self.counts.get(kingdom as usize).copied().unwrap_or(0)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -241,6 +251,7 @@ impl Tasks {
     pub(super) fn remove(&mut self, ticket: Ticket) -> Option<Task> {
         let task = self.table[ticket.id.index()].take()?;
         self.count -= 1;
+        self.counts[task.run.kingdom as usize] -= 1;
         if task.number != 0 {
             self.numbers.remove(&task.number);
         }

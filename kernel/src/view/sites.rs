@@ -172,6 +172,15 @@ impl World {
         self.review(member, 0..self.sites.all.len());
     }
 
+    /// A member is sent again all that it holds.
+    pub(crate) fn restart_snapshot(&mut self, member: u32) {
+        for site in self.sites.all.values().filter(|site| site.members.contains(&member)) {
+            self.tasks.spent += 5 * site.frames.len() as i64;
+            self.members[member as usize].snapshot.unsent.extend(site.frames.iter().rev());
+        }
+        self.sites.streaming.insert(member);
+    }
+
     /// A kingdom has grown or moved.
     pub(crate) fn review_kingdom(&mut self, kingdom: u32) {
         self.sites.forget_routes();

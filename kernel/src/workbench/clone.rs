@@ -24,7 +24,11 @@ impl World {
         }
         let mut copies = OrderedMap::default();
         for &original in &originals {
-            let (class, home) = (vm.declared_class(original), self.kingdoms[self.run.kingdom].space);
+            let (class, home) = (vm.declared_class(original), self.kingdoms[self.run.in_charge()].space);
+            let secrets = vm.frame_layout(original).slots.iter().filter(|slot| slot.prefixes.secret);
+            secrets
+                .map(|slot| slot.name)
+                .try_for_each(|name| vm.find_slot(original, name, space).map(drop))?;
             copies.insert(original, self.conceive(vm, class, home, None, &[])?);
         }
         for (&original, birth) in &copies {

@@ -34,14 +34,14 @@ pub(crate) const BUILTINS: Builtins = &[
          in this peer's kingdom. The command is `:source`.",
         Gives(World::source_of)),
     ("Terminal", "export(file)", "Writes `source-of()` to a new file. The command is `:export FILE`.", Gives(|world, call| {
-        world.require_line(call, "write a file")?;
+        world.require_line("write a file")?;
         let (path, text) = (call.text(0)?.into(), world.built_by_hand(call.vm)?);
         world.export(path, text);
         Ok(Value::NIL)
     })),
     ("Terminal", "reload()", "Reads this peer's kingdoms and their assets again, as saving a file does. The command is `:reload`.",
-        Gives(|world, call| {
-            world.require_line(call, "reload")?;
+        Gives(|world, _| {
+            world.require_line("reload")?;
             world.ask_for_sources();
             Ok(Value::NIL)
         })),
@@ -52,18 +52,13 @@ pub(crate) const BUILTINS: Builtins = &[
 
 impl World {
     /// Another's code gets none of this, though a line has called it.
-    fn require_line(&self, call: &Call<'_>, deed: &str) -> Result<()> {
-        let is_own = self.kingdoms.of_space(call.space()).is_some_and(|at| self.kingdoms[at].is_home);
-        if self.is_line_running() && is_own {
-            Ok(())
-        } else {
-            Err(Error::new(format!("only a typed line may {deed}")))
-        }
+    pub(crate) fn require_line(&self, deed: &str) -> Result<()> {
+        if self.is_users_line() { Ok(()) } else { Err(Error::new(format!("only a typed line may {deed}"))) }
     }
 }
 
 fn bytecode_of(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
-    world.require_line(call, "list bytecode")?;
+    world.require_line("list bytecode")?;
     let given = call.arg(0).clone();
     let line = given.as_text();
     let is_path = |text: &&str| text.split('.').all(goal_syntax::is_name);

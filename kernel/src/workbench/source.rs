@@ -32,7 +32,7 @@ struct Writer<'w> {
 
 impl World {
     pub(super) fn source_of(&mut self, call: &mut Call<'_>) -> Result<Value> {
-        self.require_line(call, "write source")?;
+        self.require_line("write source")?;
         if !call.has(0) {
             return Ok(self.built_by_hand(call.vm)?.trim_end().into());
         }

@@ -31,7 +31,7 @@ impl Traces {
 
 impl World {
     pub(super) fn trace(&mut self, call: &mut Call<'_>) -> Result<Value> {
-        self.require_line(call, "trace")?;
+        self.require_line("trace")?;
         let (frame, name) = self.trace_subject(call)?;
         let (layout, vm) = (call.vm.living(frame)?.clone(), &mut *call.vm);
         if vm.tag(frame).is_none() {
@@ -55,7 +55,7 @@ impl World {
     }
 
     pub(super) fn untrace(&mut self, call: &mut Call<'_>) -> Result<Value> {
-        self.require_line(call, "end a trace")?;
+        self.require_line("end a trace")?;
         let subject = call.has(0).then(|| self.trace_subject(call)).transpose()?;
         let is_meant = |it: &mut (Frame, _)| subject.is_none_or(|only| only == *it || only == (it.0, None));
         let ended: Vec<_> = self.traces.0.extract_if(.., is_meant).collect();

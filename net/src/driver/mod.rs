@@ -1,8 +1,9 @@
-//! Runs the protocol over UDP multicast, in real time, for a kernel.
+//! Runs the protocol over UDP multicast and links, in real time, for a kernel.
 #![allow(clippy::disallowed_methods, reason = "the clock and the sockets live here")]
 
 mod adapter;
 mod error;
+mod exchange;
 mod hindrance;
 mod network;
 mod platform;
@@ -14,21 +15,26 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use goal_low::PeerId;
 use orbi_proc::{Input, MAILBOX_SIZE, Mailbox, Net, NetEvent, Outlet, Route};
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Notify;
 
 pub use self::error::BindError;
+use self::exchange::Exchange;
+pub use self::exchange::Wan;
 pub use self::hindrance::Hindrance;
 use self::network::Network;
 pub use self::network::Scope;
 use crate::beacons::{Beacons, LOBBY};
 use crate::limits::{OUTLET_RETRY, POST_WEIGHT, RESCAN, WRITES_PER_TURN};
-use crate::{Config, Destination, Protocol, Transmit, group_of, port_of};
+use crate::{Config, Destination, Guard, group_of, port_of};
 
 /// A world's sockets, bound and waiting to be run.
 pub struct Driver {
     config: Config,
+    guard: Guard,
+    wan: Option<Box<dyn Wan>>,
     network: Network,
     lobby: Option<Network>,
     runtime: Runtime,
@@ -36,31 +42,35 @@ pub struct Driver {
 
 impl Driver {
     /// Opens the sockets and sends nothing. It does not wait, and starts no thread.
-    pub fn bind(config: Config, scope: Scope) -> Result<Self, BindError> {
+    pub fn bind(config: Config, guard: Guard, scope: Scope) -> Result<Self, BindError> {
         let runtime = Builder::new_current_thread().enable_io().enable_time().build();
         let runtime =
             runtime.map_err(|cause| BindError::System { doing: "start the network".into(), cause })?;
         let (network, lobby) = {
             let _context = runtime.enter();
             let group = SocketAddrV4::new(group_of(&config.world), port_of(&config.world));
-            // A world goes on without its beacon.
+            // A world goes on without its beacon, and a private one has none.
             (
                 Network::open(&config.world, group, scope.clone())?,
-                Network::open(&config.world, LOBBY, scope).ok(),
+                (!guard.is_private()).then(|| Network::open(&config.world, LOBBY, scope).ok()).flatten(),
             )
         };
-        Ok(Self { config, network, lobby, runtime })
+        Ok(Self { config, guard, wan: None, network, lobby, runtime })
+    }
+
+    /// With a scope that reaches the LAN, this peer then bridges its site.
+    pub fn link(&mut self, wan: Box<dyn Wan>) {
+        self.wan = Some(wan);
     }
 
     /// Serves `mailbox` on this thread until the kernel has ended, and then leaves the world.
     pub fn run(self, mailbox: Mailbox<dyn Net>, hindrance: Hindrance) {
-        let station = Station {
+        let mut station = Station {
             hindrance,
             beacons: Beacons::new(&self.config.world, self.network.reaches_lan()),
             lobby: self.lobby,
             worlds: None,
-            protocol: Protocol::new(self.config, Duration::ZERO),
-            network: self.network,
+            exchange: Exchange::new(self.config, self.guard, self.network, self.wan),
             start: Instant::now(),
             rescan_at: RESCAN,
             outlet: mailbox.outlet(),
@@ -73,8 +83,7 @@ impl Driver {
 
 struct Station {
     hindrance: Hindrance,
-    protocol: Protocol,
-    network: Network,
+    exchange: Exchange,
     /// The sockets on which worlds announce themselves, and the list that the kernel has yet to get.
     lobby: Option<Network>,
     beacons: Beacons,
@@ -89,30 +98,38 @@ struct Station {
 
 impl Net for Station {
     fn send(&mut self, route: Route, payload: Vec<u8>) {
-        self.protocol.send(self.start.elapsed(), route, payload);
+        self.exchange.protocol.send(self.start.elapsed(), route, payload);
+    }
+
+    fn withhold(&mut self, peer: PeerId, is_withheld: bool) {
+        self.exchange.protocol.withhold(peer, is_withheld);
     }
 
     fn report(&mut self) {
-        self.protocol.report();
+        self.exchange.protocol.report();
     }
 }
 
 impl Station {
-    async fn run(mut self, mailbox: Mailbox<dyn Net>) {
+    async fn run(&mut self, mailbox: Mailbox<dyn Net>) {
         let posted = Arc::new(Notify::new());
         let waker = posted.clone();
         mailbox.on_post(move || waker.notify_one());
+        if let Some(wan) = &mut self.exchange.wan {
+            let waker = posted.clone();
+            wan.on_arrival(Box::new(move || waker.notify_one()));
+        }
         let mut timer = pin!(tokio::time::sleep(Duration::ZERO));
         loop {
             let is_busy = self.turn(&mailbox);
-            if self.protocol.has_left() && self.hindrance.next_due().is_none() {
+            if self.exchange.protocol.has_left() && self.hindrance.next_due().is_none() {
                 return;
             }
             if !is_busy {
                 timer.as_mut().reset((self.start + self.wake_at()).into());
                 tokio::select! {
                     biased;
-                    () = poll_fn(|context| self.network.poll_ready(context)) => {}
+                    () = poll_fn(|context| self.exchange.network.poll_ready(context)) => {}
                     () = poll_fn(|context| self.lobby.as_ref().map_or(Poll::Pending, |it| it.poll_ready(context))) => {}
                     () = posted.notified() => {}
                     () = &mut timer => {}
@@ -125,12 +142,11 @@ impl Station {
     fn turn(&mut self, mailbox: &Mailbox<dyn Net>) -> bool {
         // Packets come before timers: after a stall, what was waiting for us is not overdue.
         let now = self.start.elapsed();
-        let more_to_read =
-            self.network.receive(|source, bytes| self.protocol.handle_packet(now, source, bytes));
-        self.protocol.handle_timeout(now);
+        let more_to_read = self.exchange.receive(now);
+        self.exchange.protocol.handle_timeout(now);
         let served = self.serve(mailbox);
         if mailbox.is_finished() {
-            self.protocol.leave(now);
+            self.exchange.protocol.leave(now);
         }
         let more_beacons = self.lobby.as_mut().is_some_and(|lobby| {
             lobby.flush();
@@ -138,15 +154,11 @@ impl Station {
         });
         if self.rescan_at <= now {
             self.rescan_at = now + RESCAN;
-            self.network.rescan();
+            self.exchange.network.rescan();
+            self.exchange.forget_strangers();
             self.tend_lobby(now);
         }
-        if let Some(groups) = self.protocol.poll_groups() {
-            self.network.listen_to(groups);
-        }
-        while let Some(group) = self.network.poll_refused_group() {
-            self.protocol.cannot_listen_to(group);
-        }
+        self.exchange.tend(now);
         self.deliver();
         let more_to_write = self.transmit();
         more_to_read || more_beacons || more_to_write || served > 0
@@ -156,11 +168,11 @@ impl Station {
     fn tend_lobby(&mut self, now: Duration) {
         let Some(lobby) = &mut self.lobby else { return };
         lobby.rescan();
-        if let Some(bytes) = self.beacons.announce(now, self.protocol.head_count()) {
+        if let Some(bytes) = self.beacons.announce(now, self.exchange.protocol.head_count()) {
             // Some networks drop multicast.
             let broadcast = lobby.reaches_lan().then_some(Destination::Broadcast);
             for to in broadcast.into_iter().chain([Destination::Group(*LOBBY.ip())]) {
-                lobby.send(&Transmit { to, bytes: bytes.clone() });
+                lobby.send(to, &bytes);
             }
         }
         self.worlds = self.beacons.poll_worlds(now).or(self.worlds.take());
@@ -171,7 +183,7 @@ impl Station {
     fn serve(&mut self, mailbox: &Mailbox<dyn Net>) -> usize {
         let served = (0..MAILBOX_SIZE).take_while(|_| mailbox.try_apply(self)).count();
         let owed = self.unacknowledged + served;
-        self.unacknowledged = owed.min(self.protocol.excess().div_ceil(POST_WEIGHT) as usize);
+        self.unacknowledged = owed.min(self.exchange.protocol.excess().div_ceil(POST_WEIGHT) as usize);
         if self.unacknowledged < owed {
             mailbox.acknowledge(owed - self.unacknowledged);
         }
@@ -188,38 +200,43 @@ impl Station {
     }
 
     fn next_input(&mut self) -> Option<Input> {
-        if let Some(notice) = self.network.poll_notice().or_else(|| self.protocol.poll_notice()) {
+        if let Some(notice) = self.exchange.poll_notice() {
             return Some(Input::Notice(notice));
         }
         if let Some(worlds) = self.worlds.take() {
             return Some(Input::Worlds(worlds));
         }
-        let mut event = self.protocol.poll_event()?;
+        let mut event = self.exchange.protocol.poll_event()?;
         if let NetEvent::Report(lines) = &mut event {
-            lines.insert(1, self.network.describe());
+            lines.splice(1..1, self.exchange.describe());
         }
         Some(Input::Net(event))
     }
 
     fn transmit(&mut self) -> bool {
         let now = self.start.elapsed();
-        self.network.flush();
+        self.exchange.network.flush();
+        let (mut transmits, mut has_more) = (Vec::new(), true);
         for _ in 0..WRITES_PER_TURN {
             let passed = match self.hindrance.release(now) {
                 Some(held) => Some(held),
-                None if let Some(transmit) = self.protocol.poll_transmit(now) => {
+                None if let Some(transmit) = self.exchange.protocol.poll_transmit(now) => {
                     self.hindrance.admit(now, transmit)
                 }
-                None => return false,
+                None => {
+                    has_more = false;
+                    break;
+                }
             };
-            passed.iter().for_each(|transmit| self.network.send(transmit));
+            transmits.extend(passed);
         }
-        true
+        self.exchange.send(transmits);
+        has_more
     }
 
     fn wake_at(&self) -> Duration {
         let retry_at = self.refused.is_some().then(|| self.start.elapsed() + OUTLET_RETRY);
-        [self.protocol.poll_timeout(), retry_at, self.hindrance.next_due()]
+        [self.exchange.protocol.poll_timeout(), retry_at, self.hindrance.next_due()]
             .into_iter()
             .flatten()
             .fold(self.rescan_at, Duration::min)

@@ -8,8 +8,8 @@ use std::task::{Context, Poll};
 use super::BindError;
 use super::adapter::Adapter;
 use super::platform::{self, Interface};
+use crate::Destination;
 use crate::limits::MAX_NOTICES;
-use crate::{Destination, Transmit};
 
 /// How far packets travel. Each takes in loopback, where the peers of one machine meet.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -140,20 +140,18 @@ impl Network {
         self.adapters.iter().fold(false, |more, adapter| adapter.receive(&mut take) | more)
     }
 
-    pub(super) fn send(&mut self, transmit: &Transmit) {
-        match transmit.to {
+    pub(super) fn send(&mut self, to: Destination, bytes: &[u8]) {
+        match to {
             Destination::Group(group) => {
                 let to = SocketAddr::from((group, self.group.port()));
-                self.adapters.iter_mut().for_each(|adapter| adapter.send(to, &transmit.bytes));
+                self.adapters.iter_mut().for_each(|adapter| adapter.send(to, bytes));
             }
-            Destination::Broadcast => {
-                self.adapters.iter_mut().for_each(|adapter| adapter.broadcast(&transmit.bytes))
-            }
+            Destination::Broadcast => self.adapters.iter_mut().for_each(|adapter| adapter.broadcast(bytes)),
             Destination::Unicast(to) => {
                 // An address on no subnet of ours is left to the system's routes, but never from loopback.
                 let index = self.adapters.iter().position(|adapter| adapter.is_neighbour(to.ip()));
                 if let Some(adapter) = self.adapters.get_mut(index.unwrap_or(1)) {
-                    adapter.send(to, &transmit.bytes);
+                    adapter.send(to, bytes);
                 }
             }
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::{Destination, Protocol, Transmit};
+use super::{Destination, FAR, Protocol, Transmit};
 use crate::limits::{BEACON_EVERY, FIRST_RETRY, HEARTBEAT, INTRODUCTIONS, MAX_BEACONS};
 use crate::wire::{Builder, LaneId, Tag, VERSION};
 
@@ -82,7 +82,7 @@ impl Protocol {
         if self.discovery.is_heartbeat_due {
             return self.cast(now, LaneId::WORLD);
         }
-        Some(Transmit { to: self.discovery.beacons.pop_front()?, bytes: Builder::beacon(self.origin) })
+        Some(Transmit::new(self.discovery.beacons.pop_front()?, Builder::beacon(self.origin)))
     }
 
     /// Some other members, at addresses that mean the same to the one at `address`.
@@ -112,16 +112,20 @@ impl Protocol {
         }
         if self.discovery.other_versions.insert(version) {
             self.events.notice(format!(
-                "a peer at {} speaks version {version} of orbi's protocol and this one speaks version \
-                 {VERSION}, so they cannot meet: update the older one",
-                source.ip()
+                "{} speaks version {version} of orbi's protocol and this one speaks version {VERSION}, so they \
+                 cannot meet: update the older one",
+                somebody_at(source)
             ));
         }
     }
 }
 
+pub(crate) fn somebody_at(source: SocketAddr) -> String {
+    if source == FAR { "a peer beyond a link".into() } else { format!("a peer at {}", source.ip()) }
+}
+
 fn is_beside(one: SocketAddrV4, other: SocketAddr) -> bool {
     let ip = one.ip();
     let is_host = !(ip.is_multicast() || ip.is_broadcast() || ip.is_unspecified());
-    is_host && other != one.into() && ip.is_loopback() == other.ip().is_loopback()
+    is_host && other.is_ipv4() && other != one.into() && ip.is_loopback() == other.ip().is_loopback()
 }

@@ -83,6 +83,7 @@ impl Protocol {
     /// The addresses to listen to besides the world's, if they have changed. Join them before transmitting.
     pub fn poll_groups(&mut self) -> Option<BTreeSet<Ipv4Addr>> {
         let others = self.groups.joined.keys().copied().filter(|&group| group != self.groups.world);
+        self.bridging.is_stale |= self.groups.has_changed;
         std::mem::take(&mut self.groups.has_changed).then(|| others.collect())
     }
 
@@ -150,6 +151,7 @@ impl Protocol {
                 seat.is_ready = true;
                 seat.has_refused |= matches!(control, Control::Refused { .. });
             }),
+            Control::Bridge { .. } | Control::Ward { .. } => self.handle_bridging(from, control),
         }
         Ok(())
     }

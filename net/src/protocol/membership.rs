@@ -106,7 +106,8 @@ impl Protocol {
         self.review_lane(now, LaneId::WORLD);
         self.members.insert(hello.peer, tag);
         self.groups.note_joined(hello.peer);
-        self.events.joined(hello.peer, hello.session, hello.name.into());
+        self.events.joined(hello.peer, tag.0, hello.name.into());
+        self.offer_bridge(now, tag);
     }
 
     pub(super) fn run_link_timers(&mut self, now: Duration, tag: Tag) {
@@ -142,6 +143,7 @@ impl Protocol {
             Roll { departures: self.roll.departures.wrapping_add(1), last: channel.start.pair.0 as u16 };
         self.events.left(channel.peer);
         self.groups.note_left(tag);
+        self.bridging.is_stale = true;
         channel.inbox.iter().flat_map(Inbox::groups).for_each(|group| self.groups.leave(group));
         self.remove_lane(channel.start.pair);
         for id in self.lanes_of(tag) {

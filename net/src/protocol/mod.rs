@@ -1,5 +1,6 @@
 //! The protocol as a pure state machine.
 
+mod bridging;
 mod clock;
 mod discovery;
 mod groups;
@@ -11,15 +12,18 @@ mod transmit;
 mod upkeep;
 
 use std::collections::{BTreeMap, VecDeque};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use goal_low::PeerId;
 use orbi_proc::NetEvent;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use self::bridging::Bridging;
+pub(crate) use self::bridging::Standing;
 use self::clock::Clock;
 use self::discovery::Discovery;
+pub(crate) use self::discovery::somebody_at;
 use self::groups::Groups;
 use self::report::Traffic;
 use crate::agenda::{Agenda, Task};
@@ -31,6 +35,9 @@ use crate::send::{Lane, Load};
 use crate::wire::{LaneId, Origin, Roll, Tag};
 use crate::world;
 
+/// The address of every peer that is beyond a link. Its tag finds it there.
+pub(crate) const FAR: SocketAddr = SocketAddr::new(IpAddr::V6(Ipv6Addr::UNSPECIFIED), 0);
+
 #[derive(Clone, Debug)]
 pub struct Config {
     pub world: String,
@@ -38,8 +45,19 @@ pub struct Config {
     /// What others call this peer. They see its first 255 bytes.
     pub name: String,
     /// Must differ at each start of the peer. It need not rise.
-    pub session: u64,
+    pub nonce: u64,
     pub seed: u64,
+}
+
+impl Config {
+    /// As the others' `Joined` will give it. No other peer can have the same.
+    pub fn session(&self) -> u64 {
+        self.origin().tag.0
+    }
+
+    pub(crate) fn origin(&self) -> Origin {
+        Origin { world: world::hash_of(&self.world), tag: Tag::of(self.peer, self.nonce) }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +74,20 @@ pub enum Destination {
 pub struct Transmit {
     pub to: Destination,
     pub bytes: Vec<u8>,
+    /// The process that a unicast is for, unless it is a stranger.
+    pub(crate) receiver: Option<Tag>,
+    /// Whether somebody beyond a link may want it.
+    pub(crate) goes_far: bool,
+}
+
+impl Transmit {
+    pub(crate) fn new(to: Destination, bytes: Vec<u8>) -> Self {
+        Self { to, bytes, receiver: None, goes_far: to == Destination::Unicast(FAR) }
+    }
+
+    fn to_process(tag: Tag, address: SocketAddr, bytes: Vec<u8>) -> Self {
+        Self { receiver: Some(tag), ..Self::new(Destination::Unicast(address), bytes) }
+    }
 }
 
 /// One peer's end of a world's network.
@@ -79,6 +111,7 @@ pub struct Protocol {
     last_serial: u64,
     load: Load,
     groups: Groups,
+    bridging: Bridging,
     discovery: Discovery,
     agenda: Agenda,
     events: Events,
@@ -94,11 +127,11 @@ enum Phase {
 
 impl Protocol {
     pub fn new(config: Config, now: Duration) -> Self {
-        let tag = Tag::of(config.peer, config.session);
+        let origin = config.origin();
         let address = world::group_of(&config.world);
-        let seed = xxh3_64_with_seed(&tag.0.to_le_bytes(), config.seed);
+        let seed = xxh3_64_with_seed(&origin.tag.0.to_le_bytes(), config.seed);
         Self {
-            origin: Origin { world: world::hash_of(&config.world), tag },
+            origin,
             clock: Clock::new(now),
             phase: Phase::Present,
             links: BTreeMap::new(),
@@ -111,6 +144,7 @@ impl Protocol {
             last_serial: 0,
             load: Load::default(),
             groups: Groups::new(address),
+            bridging: Bridging::default(),
             discovery: Discovery::new(now, seed),
             agenda: Agenda::default(),
             events: Events::default(),
@@ -128,6 +162,8 @@ impl Protocol {
         }
         if self.run_discovery_timers(now) {
             self.sweep_groups(now);
+            // A member's address may have changed between near and far.
+            self.bridging.is_stale = true;
         }
         for task in self.agenda.due(now) {
             match task {
@@ -159,6 +195,15 @@ impl Protocol {
                 return event;
             }
         }
+    }
+
+    /// Keeps a member's messages here, which slows it alone, or lets them through again.
+    pub fn withhold(&mut self, peer: PeerId, is_withheld: bool) {
+        self.events.withhold(peer, is_withheld && self.members.contains_key(&peer));
+    }
+
+    pub(crate) fn knows(&self, tag: Tag) -> bool {
+        self.links.contains_key(&tag)
     }
 
     /// Something that the user should know.

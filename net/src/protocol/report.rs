@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use super::Protocol;
+use super::{FAR, Protocol};
 use crate::limits::REPORTED_GROUPS;
 use crate::wire::{LaneId, PRIORITIES, Tag};
 
@@ -81,7 +81,7 @@ impl Protocol {
         let lost = if heard.is_poor { channel.hearing.percent_lost_on_link() } else { heard.percent_lost };
         Some(member_row([
             &channel.name.escape_debug().to_string(),
-            &address.to_string(),
+            &if address == FAR { "beyond a link".into() } else { address.to_string() },
             &format!("{:.1} ms", channel.trip.get().as_secs_f64() * 1e3),
             &format!("{lost}%"),
             &format!("{}%", channel.reception.percent_lost),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use orbi_proc::Priority;
 
-use super::{Destination, Phase, Protocol, Transmit};
+use super::{Destination, FAR, Phase, Protocol, Transmit};
 use crate::agenda::Task;
 use crate::limits::{GOODBYES, RATE_REFRESH};
 use crate::wire::{Builder, Hello, LaneId, Stamp, Tag};
@@ -21,13 +21,14 @@ impl Protocol {
     }
 
     pub(super) fn say_goodbye(&mut self) {
-        let members = self.links.values().filter(|link| link.channel.is_some());
-        let destinations = iter::repeat_n(Destination::Group(self.groups.world), GOODBYES)
-            .chain(members.map(|link| Destination::Unicast(link.address)));
         let bytes = Builder::goodbye(self.origin);
-        let goodbyes = destinations.map(|to| Transmit { to, bytes: bytes.clone() }).collect();
-        self.phase = Phase::Gone { goodbyes };
-        self.links.clear();
+        let to_all = Transmit {
+            goes_far: true,
+            ..Transmit::new(Destination::Group(self.groups.world), bytes.clone())
+        };
+        let members = self.links.iter().filter(|(_, link)| link.channel.is_some());
+        let to_each = members.map(|(&tag, link)| Transmit::to_process(tag, link.address, bytes.clone()));
+        self.phase = Phase::Gone { goodbyes: iter::repeat_n(to_all, GOODBYES).chain(to_each).collect() };
         self.members.clear();
     }
 
@@ -39,11 +40,12 @@ impl Protocol {
             let rates =
                 listeners.filter_map(|(tag, _)| Some(self.links.get(tag)?.channel.as_ref()?.rate.get()));
             lane.rate = rates.reduce(f32::min).unwrap_or(lane.rate);
+            let is_far = |tag| self.links.get(tag).is_some_and(|link| link.address == FAR);
+            lane.goes_far = id == LaneId::WORLD || lane.seats.keys().any(is_far);
         }
-        let transmit = Transmit {
-            to: Destination::Group(lane.address?),
-            bytes: lane.next_packet(now, self.origin, self.roll),
-        };
+        let (to, goes_far) = (Destination::Group(lane.address?), lane.goes_far);
+        let transmit =
+            Transmit { goes_far, ..Transmit::new(to, lane.next_packet(now, self.origin, self.roll)) };
         if id == LaneId::WORLD {
             self.discovery.note_heartbeat(now);
         }
@@ -79,14 +81,14 @@ impl Protocol {
     fn next_for_link(&mut self, now: Duration, tag: Tag, line: Priority) -> Option<Transmit> {
         let link = self.links.get_mut(&tag)?;
         link.booking.is_in_line[line as usize] = false;
-        let to = Destination::Unicast(link.address);
+        let address = link.address;
         let bytes = if std::mem::take(&mut link.hello_due) {
             self.hello(now, tag)
         } else {
             self.link_packet(now, tag)
         };
         self.review_link(now, tag);
-        Some(Transmit { to, bytes: bytes? })
+        Some(Transmit::to_process(tag, address, bytes?))
     }
 
     fn hello(&self, now: Duration, to: Tag) -> Option<Vec<u8>> {
@@ -94,7 +96,7 @@ impl Protocol {
         let hello = Hello {
             to,
             peer: self.config.peer,
-            session: self.config.session,
+            nonce: self.config.nonce,
             name: &self.config.name,
             uptime: self.clock.uptime(),
             epoch: link.epoch,

@@ -10,7 +10,7 @@ use crate::wire::Piece;
 pub(super) struct Assembly {
     /// By serial.
     unfinished: BTreeMap<u64, Unfinished>,
-    cost: usize,
+    pub(super) cost: usize,
 }
 
 struct Unfinished {

@@ -10,7 +10,7 @@ use super::feedback::Feedback;
 use super::inbound::Inbound;
 use super::{Meter, Violation};
 use crate::events::{Events, Receipt};
-use crate::limits::{MAX_FOLLOWED_LANES, MESSAGE_OVERHEAD};
+use crate::limits::{MAX_FOLLOWED_LANES, MAX_HELD, MESSAGE_OVERHEAD};
 use crate::replay::Replay;
 use crate::wire::{
     self, Builder, Control, Head, Kind, LaneId, PRIORITIES, Piece, Roll, Start, StreamId, Tag,
@@ -29,6 +29,8 @@ pub(crate) struct Inbox {
     /// By priority.
     orders: [Order; 3],
     feedback: Feedback,
+    /// The bytes of its messages that the kernel has yet to take, finished or not.
+    held: usize,
 }
 
 struct Followed {
@@ -78,6 +80,7 @@ impl Inbox {
             lanes: [(LaneId::WORLD, world), (start.pair, Followed::new(None, 0, 0, [0; 3]))].into(),
             orders: PRIORITIES.map(|_| Order { delivered: start.serial, ..Order::default() }),
             feedback: Feedback::new(epoch ^ tag.0),
+            held: 0,
         }
     }
 
@@ -108,7 +111,10 @@ impl Inbox {
     /// Returns the address that was joined for it.
     pub(crate) fn close(&mut self, lane: LaneId) -> Option<Ipv4Addr> {
         PRIORITIES.into_iter().for_each(|priority| self.feedback.forget_gaps(StreamId { lane, priority }));
-        self.lanes.remove(&lane)?.group
+        let lane = self.lanes.remove(&lane)?;
+        // What is finished is credited as it is taken.
+        self.held -= lane.streams.iter().flatten().map(|it| it.assembly.cost).sum::<usize>();
+        lane.group
     }
 
     pub(crate) fn groups(&self) -> impl Iterator<Item = Ipv4Addr> {
@@ -167,14 +173,22 @@ impl Inbox {
             return Ok(controls);
         }
         for piece in pieces.iter().filter(|piece| piece.serial > before) {
-            let inbound = self.inbound(stream).ok_or(Violation)?;
-            let Some(message) = inbound.assembly.add(piece)? else { continue };
+            let has_room = self.held + piece.bytes.len() <= MAX_HELD;
+            let inbound = self.inbound(stream).filter(|_| has_room).ok_or(Violation)?;
+            let before = inbound.assembly.cost;
+            let message = inbound.assembly.add(piece)?;
+            let cost = message
+                .as_ref()
+                .filter(|_| piece.kind != Kind::Control)
+                .map_or(0, |it| it.len() + MESSAGE_OVERHEAD);
+            inbound.charge(cost);
+            let after = inbound.assembly.cost + cost;
+            self.held = self.held + after - before;
+            let Some(message) = message else { continue };
             if piece.kind == Kind::Control {
                 controls.push(wire::decode_control(&message).ok_or(Violation)?);
                 continue;
             }
-            let cost = message.len() + MESSAGE_OVERHEAD;
-            inbound.charge(cost);
             let receipt = Receipt { tag: self.tag, epoch: self.epoch, stream, cost };
             match piece.kind {
                 Kind::Ordered => self.order(piece.serial, message, receipt, events)?,
@@ -202,8 +216,11 @@ impl Inbox {
 
     /// The kernel has taken a message.
     pub(crate) fn credit(&mut self, now: Duration, receipt: Receipt) {
-        let epoch = self.epoch;
-        let Some(inbound) = self.inbound(receipt.stream).filter(|_| receipt.epoch == epoch) else { return };
+        if receipt.epoch != self.epoch {
+            return;
+        }
+        self.held -= receipt.cost;
+        let Some(inbound) = self.inbound(receipt.stream) else { return };
         inbound.credit(receipt.cost);
         let (has_moved_far, is_cramped) = (inbound.move_window(), inbound.is_cramped());
         if has_moved_far || is_cramped {

@@ -22,6 +22,8 @@ pub(crate) struct Lane {
     pub(crate) path: Path,
     /// The lowest of its listeners' rates.
     pub(crate) rate: f32,
+    /// Whether one of them is beyond a link.
+    pub(crate) goes_far: bool,
     next_datagram: u64,
     /// By priority.
     pub(crate) datagram_bytes: [u64; 3],
@@ -80,6 +82,7 @@ impl Lane {
             streams,
             path,
             rate,
+            goes_far: false,
             next_datagram,
             datagram_bytes,
             look_at,

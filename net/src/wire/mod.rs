@@ -3,6 +3,7 @@
 mod read;
 #[cfg(test)]
 mod tests;
+mod way;
 mod write;
 
 use std::net::{Ipv4Addr, SocketAddrV4};
@@ -11,10 +12,11 @@ use std::time::Duration;
 
 use goal_low::PeerId;
 use orbi_proc::Priority;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 pub(crate) use read::{Reject, decode, decode_control, decode_precedents};
-pub(crate) use write::{Builder, MAX_PIECE_HEAD, encode_control, encode_precedents, piece_head};
+pub use way::Topic;
+pub(crate) use way::{Way, unwrap, wrap};
+pub(crate) use write::{Builder, MAX_PIECE_HEAD, encode_control, encode_precedents, piece_head, with_prefix};
 
 pub(crate) const VERSION: u8 = 1;
 
@@ -22,6 +24,7 @@ pub(crate) const VERSION: u8 = 1;
 // can tell that they differ.
 const MAGIC: [u8; 4] = *b"orbi";
 const CHECKSUM: Range<usize> = 4..8;
+pub(crate) const PREFIX: usize = 17;
 
 /// No number on the wire is larger, so sums of a few cannot overflow.
 const MAX_NUMBER: u64 = (1 << 56) - 1;
@@ -29,10 +32,10 @@ const MAX_NUMBER_SIZE: usize = 8;
 
 // Packets.
 const CAST: u8 = 0;
-const LINK: u8 = 1;
-const HELLO: u8 = 2;
+pub(crate) const LINK: u8 = 1;
+pub(crate) const HELLO: u8 = 2;
 const GOODBYE: u8 = 3;
-const BEACON: u8 = 4;
+pub(crate) const BEACON: u8 = 4;
 
 // Chunks.
 const SEGMENT: u8 = 0;
@@ -56,6 +59,8 @@ const OPEN: u8 = 0;
 const OPENED: u8 = 1;
 const REFUSED: u8 = 2;
 const CLOSE: u8 = 3;
+const BRIDGE: u8 = 4;
+const WARD: u8 = 5;
 
 // A hello's flags, and a link packet's.
 const HAS_START: u8 = 1;
@@ -70,8 +75,10 @@ pub(crate) const PRIORITIES: [Priority; 3] = [Priority::Bulk, Priority::Normal, 
 pub(crate) struct Tag(pub(crate) u64);
 
 impl Tag {
-    pub(crate) fn of(peer: PeerId, session: u64) -> Self {
-        Self(xxh3_64_with_seed(&peer.0, session))
+    /// Nobody can choose a nonce that gives another's tag.
+    pub(crate) fn of(peer: PeerId, nonce: u64) -> Self {
+        let hash = blake3::Hasher::new().update(&peer.0).update(&nonce.to_le_bytes()).finalize();
+        Self(u64::from_le_bytes(std::array::from_fn(|at| hash.as_bytes()[at])))
     }
 }
 
@@ -166,7 +173,7 @@ pub(crate) struct Reception {
 pub(crate) struct Hello<'a> {
     pub(crate) to: Tag,
     pub(crate) peer: PeerId,
-    pub(crate) session: u64,
+    pub(crate) nonce: u64,
     pub(crate) name: &'a str,
     /// In microseconds. It tells which of two processes with one key is the later.
     pub(crate) uptime: u64,
@@ -273,7 +280,7 @@ pub(crate) struct Tally {
 }
 
 /// A message between two protocols, on the pair's urgent stream.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Control {
     Open {
         lane: LaneId,
@@ -288,5 +295,15 @@ pub(crate) enum Control {
     },
     Close {
         lane: LaneId,
+    },
+    /// Whether the sender carries its site's packets over a link. Of these and the next, the highest `serial` counts.
+    Bridge {
+        serial: u64,
+        is_open: bool,
+    },
+    /// The sender uses the receiver's bridge, and listens to these addresses besides the world's.
+    Ward {
+        serial: u64,
+        groups: Vec<Ipv4Addr>,
     },
 }

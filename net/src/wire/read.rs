@@ -1,7 +1,7 @@
 //! Decoding. A packet is taken whole or not at all.
 
 use super::*;
-use crate::limits::{MAX_GAPS, MAX_MEMBERS, MAX_MESSAGE, MAX_PACKET, MAX_PRECEDENTS_SIZE};
+use crate::limits::{MAX_GAPS, MAX_GROUPS, MAX_MEMBERS, MAX_MESSAGE, MAX_PACKET, MAX_PRECEDENTS_SIZE};
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Reject {
@@ -12,22 +12,30 @@ pub(crate) enum Reject {
 }
 
 pub(crate) fn decode(world: u64, bytes: &[u8]) -> Result<(Tag, Packet<'_>), Reject> {
-    let mut reader = Reader(bytes);
-    match reader.prefix(world).ok_or(Reject::Foreign)? {
-        VERSION if bytes.len() <= MAX_PACKET => reader.body().ok_or(Reject::Foreign),
-        VERSION => Err(Reject::Foreign),
+    check_prefix(world, bytes)?;
+    (bytes.len() <= MAX_PACKET).then(|| Reader(&bytes[PREFIX..]).body()).flatten().ok_or(Reject::Foreign)
+}
+
+pub(super) fn check_prefix(world: u64, bytes: &[u8]) -> Result<(), Reject> {
+    match Reader(bytes).prefix(world).ok_or(Reject::Foreign)? {
+        VERSION => Ok(()),
         other => Err(Reject::Version(other)),
     }
 }
 
 pub(crate) fn decode_control(bytes: &[u8]) -> Option<Control> {
     let mut reader = Reader(bytes);
-    let (kind, lane) = (reader.byte()?, LaneId(reader.number()?));
+    let (kind, number) = (reader.byte()?, reader.number()?);
+    let lane = LaneId(number);
     let control = match kind {
-        OPEN => Control::Open { lane, address: reader.array::<4>()?.into() },
+        OPEN => Control::Open { lane, address: reader.address()? },
         OPENED => Control::Opened { lane },
         REFUSED => Control::Refused { lane },
         CLOSE => Control::Close { lane },
+        BRIDGE => Control::Bridge { serial: number, is_open: reader.byte()? != 0 },
+        WARD if reader.0.len() <= 4 * MAX_GROUPS => {
+            Control::Ward { serial: number, groups: reader.all(Reader::address)? }
+        }
         _ => return None,
     };
     reader.0.is_empty().then_some(control)
@@ -77,7 +85,7 @@ impl<'a> Reader<'a> {
                 head: self.head()?,
                 chunks: self.all(Self::chunk)?,
             },
-            HELLO => Packet::Hello(self.hello().filter(|hello| Tag::of(hello.peer, hello.session) == from)?),
+            HELLO => Packet::Hello(self.hello().filter(|hello| Tag::of(hello.peer, hello.nonce) == from)?),
             GOODBYE => Packet::Goodbye,
             BEACON => Packet::Beacon,
             _ => return None,
@@ -90,7 +98,7 @@ impl<'a> Reader<'a> {
     }
 
     fn hello(&mut self) -> Option<Hello<'a>> {
-        let (to, peer, session) = (Tag(self.word()?), PeerId(self.array()?), self.word()?);
+        let (to, peer, nonce) = (Tag(self.word()?), PeerId(self.array()?), self.word()?);
         let (epoch, echo, stamp, echoed_stamp) = (self.word()?, self.word()?, self.stamp()?, self.stamp()?);
         let (uptime, flags) = (self.number()?, self.byte()?);
         let start = match flags & HAS_START {
@@ -107,7 +115,7 @@ impl<'a> Reader<'a> {
         let length = self.byte()?;
         let name = str::from_utf8(self.take(length.into())?).ok()?;
         let complete = flags & COMPLETE != 0;
-        Some(Hello { to, peer, session, name, uptime, epoch, echo, stamp, echoed_stamp, start, complete })
+        Some(Hello { to, peer, nonce, name, uptime, epoch, echo, stamp, echoed_stamp, start, complete })
     }
 
     fn all<T>(&mut self, one: fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
@@ -147,7 +155,7 @@ impl<'a> Reader<'a> {
             PING => Chunk::Ping,
             INTRODUCTION => Chunk::Introduction {
                 tag: Tag(self.word()?),
-                address: SocketAddrV4::new(self.array::<4>()?.into(), self.short()?),
+                address: SocketAddrV4::new(self.address()?, self.short()?),
             },
             _ => return None,
         })
@@ -207,6 +215,10 @@ impl<'a> Reader<'a> {
     fn bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.size(MAX_PACKET)?;
         self.take(length)
+    }
+
+    fn address(&mut self) -> Option<Ipv4Addr> {
+        self.array::<4>().map(Ipv4Addr::from)
     }
 
     fn stamp(&mut self) -> Option<Stamp> {

@@ -65,7 +65,7 @@ fn a_long_name_is_cut_between_characters() {
     let hello = |name| Hello {
         to: Tag(1),
         peer: PEER,
-        session: 9,
+        nonce: 9,
         name,
         uptime: 77,
         epoch: 2,

@@ -33,7 +33,7 @@ impl Builder {
         let mut bytes = begin(origin, HELLO);
         bytes.extend(hello.to.0.to_le_bytes());
         bytes.extend(hello.peer.0);
-        bytes.extend([hello.session, hello.epoch, hello.echo].map(u64::to_le_bytes).as_flattened());
+        bytes.extend([hello.nonce, hello.epoch, hello.echo].map(u64::to_le_bytes).as_flattened());
         bytes.extend([hello.stamp.0, hello.echoed_stamp.0].map(u32::to_le_bytes).as_flattened());
         put(&mut bytes, [hello.uptime]);
         bytes.push(hello.start.map_or(0, |_| HAS_START) | if hello.complete { COMPLETE } else { 0 });
@@ -46,15 +46,15 @@ impl Builder {
         let name = &hello.name[..hello.name.floor_char_boundary(MAX_NAME)];
         bytes.push(name.len() as u8);
         bytes.extend(name.as_bytes());
-        seal(bytes)
+        with_checksum(bytes)
     }
 
     pub(crate) fn goodbye(origin: Origin) -> Vec<u8> {
-        seal(begin(origin, GOODBYE))
+        with_checksum(begin(origin, GOODBYE))
     }
 
     pub(crate) fn beacon(origin: Origin) -> Vec<u8> {
-        seal(begin(origin, BEACON))
+        with_checksum(begin(origin, BEACON))
     }
 
     pub(crate) fn segment(&mut self, stream: StreamId, number: u64, pieces: &[u8]) -> bool {
@@ -102,7 +102,7 @@ impl Builder {
     }
 
     pub(crate) fn finish(self) -> Vec<u8> {
-        seal(self.bytes)
+        with_checksum(self.bytes)
     }
 
     fn with_head(mut bytes: Vec<u8>, head: Head) -> Self {
@@ -145,15 +145,19 @@ pub(crate) fn piece_head(out: &mut Vec<u8>, kind: Kind, serial: u64, total: usiz
 }
 
 pub(crate) fn encode_control(control: Control) -> Vec<u8> {
-    let (kind, lane, address) = match control {
-        Control::Open { lane, address } => (OPEN, lane, Some(address)),
-        Control::Opened { lane } => (OPENED, lane, None),
-        Control::Refused { lane } => (REFUSED, lane, None),
-        Control::Close { lane } => (CLOSE, lane, None),
+    let (kind, number, rest) = match control {
+        Control::Open { lane, address } => (OPEN, lane.0, address.octets().into()),
+        Control::Opened { lane } => (OPENED, lane.0, Vec::new()),
+        Control::Refused { lane } => (REFUSED, lane.0, Vec::new()),
+        Control::Close { lane } => (CLOSE, lane.0, Vec::new()),
+        Control::Bridge { serial, is_open } => (BRIDGE, serial, vec![is_open.into()]),
+        Control::Ward { serial, groups } => {
+            (WARD, serial, groups.iter().flat_map(Ipv4Addr::octets).collect())
+        }
     };
     let mut bytes = vec![kind];
-    put(&mut bytes, [lane.0]);
-    bytes.extend(address.iter().flat_map(Ipv4Addr::octets));
+    put(&mut bytes, [number]);
+    bytes.extend(rest);
     bytes
 }
 
@@ -165,18 +169,29 @@ pub(crate) fn encode_precedents(serial: u64, precedents: &BTreeMap<LaneId, u64>)
     bytes
 }
 
-fn begin(origin: Origin, kind: u8) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(128);
+pub(crate) fn with_prefix<const N: usize>(world: u64, parts: [&[u8]; N]) -> Vec<u8> {
+    let mut bytes = prefix(world, PREFIX + parts.iter().map(|part| part.len()).sum::<usize>());
+    parts.iter().for_each(|part| bytes.extend_from_slice(part));
+    with_checksum(bytes)
+}
+
+fn prefix(world: u64, capacity: usize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(capacity);
     bytes.extend(MAGIC);
     bytes.resize(CHECKSUM.end, 0);
-    bytes.extend(origin.world.to_le_bytes());
+    bytes.extend(world.to_le_bytes());
     bytes.push(VERSION);
+    bytes
+}
+
+fn begin(origin: Origin, kind: u8) -> Vec<u8> {
+    let mut bytes = prefix(origin.world, 128);
     bytes.extend(origin.tag.0.to_le_bytes());
     bytes.push(kind);
     bytes
 }
 
-fn seal(mut bytes: Vec<u8>) -> Vec<u8> {
+fn with_checksum(mut bytes: Vec<u8>) -> Vec<u8> {
     let checksum = crc32fast::hash(&bytes[CHECKSUM.end..]);
     bytes[CHECKSUM].copy_from_slice(&checksum.to_le_bytes());
     bytes

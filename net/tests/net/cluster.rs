@@ -166,7 +166,7 @@ impl Cluster {
 
     pub(crate) fn start(&mut self, world: &str, peer: PeerId) -> usize {
         let name = format!("peer {}", peer.0[0]);
-        let config = Config { world: world.into(), peer, name, session: self.rng.u64(..), seed: 0 };
+        let config = Config { world: world.into(), peer, name, nonce: self.rng.u64(..), seed: 0 };
         let protocol = Protocol::new(config, self.now);
         let (members, events, notices, sent_packets, sent_bytes) = Default::default();
         let (is_running, is_reading) = (true, true);
@@ -269,7 +269,7 @@ impl Cluster {
         self.timers.extend(node.timer.map(|at| (at, from)));
     }
 
-    fn carry(&mut self, from: usize, Transmit { to, bytes }: &Transmit) {
+    fn carry(&mut self, from: usize, Transmit { to, bytes, .. }: &Transmit) {
         let node = &mut self.nodes[from];
         node.sent_packets += 1;
         node.sent_bytes += bytes.len();

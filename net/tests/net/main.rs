@@ -6,5 +6,6 @@ mod cluster;
 mod cost;
 mod delivery;
 mod groups;
+mod guard;
 mod membership;
 mod sockets;

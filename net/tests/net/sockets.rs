@@ -6,13 +6,14 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use orbi_net::{BindError, Config, Driver, Scope, port_of};
+use orbi_net::{BindError, Config, Driver, Guard, Scope, port_of};
 use orbi_proc::{
     Audience, Closure, Core, Input, MAILBOX_SIZE, Net, NetEvent, Outlet, Post, Priority, Quality, Route,
     Switchboard,
 };
 
-use crate::cluster::{group, key, payload};
+use crate::cluster::payload;
+use crate::guard::{identity, key};
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -64,7 +65,7 @@ struct Peer {
 
 impl Peer {
     fn start(world: &str, index: usize) -> Self {
-        let driver = Driver::bind(config(world, index), Scope::Loopback).unwrap();
+        let driver = bind(config(world, index), index).unwrap();
         let (switchboard, mailboxes) = Switchboard::new();
         let ((post, posts), (events, heard)) = (mpsc::channel(), mpsc::channel());
         let mut relay = Relay { posts, events, unacknowledged: 0, is_deaf: false, has_ended: false };
@@ -107,7 +108,12 @@ impl Peer {
 
 fn config(world: &str, index: usize) -> Config {
     let world = format!("{world} {}", std::process::id());
-    Config { world, peer: key(index), name: format!("peer {index}"), session: 1, seed: 0 }
+    Config { world, peer: key(index), name: format!("peer {index}"), nonce: 1, seed: 0 }
+}
+
+fn bind(config: Config, index: usize) -> Result<Driver, BindError> {
+    let guard = Guard::new(&config, identity(index), [index as u8; 32], None);
+    Driver::bind(config, guard, Scope::Loopback)
 }
 
 fn message(from: usize, payload: Vec<u8>) -> NetEvent {
@@ -154,7 +160,11 @@ fn groups_beyond_one_sockets_worth_reach_their_members_by_multicast() {
         .for_each(|peer| (0..3).for_each(|_| assert!(matches!(peer.next(), NetEvent::Joined { .. }))));
     // Each names another absent peer, which makes it a set of its own.
     for number in 0..GROUPS {
-        peers[0].send(group([1, 2, 10 + number]), Quality::Ordered, payload(number, 20_000));
+        peers[0].send(
+            Audience::Group([1, 2, 10 + number].map(key).into()),
+            Quality::Ordered,
+            payload(number, 20_000),
+        );
     }
     peers[0].send(Audience::World, Quality::Ordered, b"end".into());
     for peer in &peers[1..3] {
@@ -178,7 +188,7 @@ fn a_busy_port_is_named_with_the_way_out() {
     };
     let (_holder, config) = (0..10).find_map(|attempt| hold(config(&format!("busy {attempt}"), 0))).unwrap();
     let port = port_of(&config.world).to_string();
-    let error = Driver::bind(config, Scope::Loopback).err().unwrap();
+    let error = bind(config, 0).err().unwrap();
     assert!(matches!(error, BindError::PortBusy { .. }));
     assert!(error.to_string().contains(&port) && error.to_string().contains("--world"), "{error}");
 }

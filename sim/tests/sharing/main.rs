@@ -8,6 +8,7 @@ mod collisions;
 mod components;
 mod costs;
 mod editing;
+mod forgery;
 mod groups;
 mod members;
 mod modes;
@@ -15,17 +16,26 @@ mod owners;
 mod partitions;
 mod people;
 mod physics;
+mod quotas;
 mod redefinition;
 mod reloading;
+mod rights;
 mod runs;
 mod saving;
+mod secrets;
 mod sends;
 mod view;
 mod workbench;
 mod workload;
 mod worlds;
 
+use std::alloc::System;
+
+use orbi_meter::Metered;
 use orbi_sim::{Faults, Sim};
+
+#[global_allocator]
+static ALLOCATOR: Metered<System> = Metered(System);
 
 /// The author, and two visitors.
 const ANN: usize = 0;
@@ -93,4 +103,19 @@ fn printed(sim: &Sim) -> [String; 3] {
 fn assert_told(sim: &Sim, peer: usize, words: &str) {
     let record = &sim[peer].record;
     assert!(record.was_told(words), "no {words:?} in {:?} or {:?}", record.errors, record.notices);
+}
+
+/// How often the payloads that a peer has been given hold `text`.
+fn times_heard(sim: &Sim, peer: usize, text: &str) -> usize {
+    let payloads = sim[peer].record.heard.iter();
+    payloads.flat_map(|(_, payload)| payload.windows(text.len())).filter(|it| *it == text.as_bytes()).count()
+}
+
+/// Enters a line that must fail with these words, here or at the owner.
+#[track_caller]
+fn refused(sim: &mut Sim, peer: usize, line: &str, words: &str) {
+    sim[peer].record.errors.clear();
+    sim.enter(peer, line);
+    sim.run(0.3);
+    assert_told(sim, peer, words);
 }

@@ -91,8 +91,15 @@ fn a_class_answers_the_quiz_and_votes_once_each() {
     for (peer, outing) in [(BOB, "Museum"), (CAT, "Forest"), (BOB, "Forest"), (CAT, "Moon")] {
         act(&mut sim, peer, &format!(". vote <- press({outing:?})"));
     }
-    all_see(&mut sim, "vote.text", r#"["Museum": 0, "Forest": 2, "Seaside": 0]"#);
+    all_see(&mut sim, "vote.text", r#""2 voted""#);
+    act(&mut sim, ANN, r#". lectern <- press("Open or close the vote")"#);
+    all_see(&mut sim, "map(values(vote.columns), fn(it) { return it.label })", r#"[nil, "Forest: 2", nil]"#);
     assert_no_errors(&sim);
+
+    // Each word is once in the source, as a choice. Neither the last answer nor Bob's first vote has joined it.
+    assert_eq!(times_heard(&sim, CAT, "Mercury"), times_heard(&sim, CAT, "Saturn"));
+    assert_eq!(times_heard(&sim, CAT, "Museum"), times_heard(&sim, CAT, "Seaside"));
+    assert!(times_heard(&sim, ANN, "Museum") > times_heard(&sim, ANN, "Seaside"));
 }
 
 #[test]

@@ -1,0 +1,199 @@
+//! Links between sites, on Zenoh. A packet's topic is a key expression, so Zenoh carries it once over each link
+//! that has a listener beyond it, and over no other.
+//!
+//! Zenoh waits, and refuses a current-thread runtime, so it has a thread of its own here.
+
+mod address;
+mod config;
+mod keys;
+mod watch;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::TcpListener;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+use std::thread;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+use orbi_net::{MAX_SEALED, Topic, Wan, WorldKey};
+use zenoh::pubsub::Subscriber;
+use zenoh::qos::CongestionControl;
+use zenoh::sample::{Locality, Sample};
+use zenoh::{Session, Wait};
+
+pub use crate::address::Address;
+use crate::keys::Keys;
+
+/// Packets that wait to be read, and turns' worth of them that wait for Zenoh. More are lost, as in a router.
+const ARRIVALS: usize = 4096;
+const DEPARTURES: usize = 256;
+
+/// Notices that wait to be read.
+const NOTICES: usize = 16;
+
+/// How long the last packets have to leave. Zenoh itself may take 8 s to close.
+const FAREWELL: Duration = Duration::from_millis(300);
+
+type Packet = (Topic, Vec<u8>);
+
+/// What Zenoh's threads and ours have in common.
+struct Shared {
+    arrivals: Sender<Packet>,
+    notices: Sender<String>,
+    wake: OnceLock<Box<dyn Fn() + Send + Sync>>,
+    /// The topics to listen to, if they have changed.
+    topics: Mutex<Option<BTreeSet<Topic>>>,
+    /// The far ends of the links that are up.
+    links: Mutex<Vec<String>>,
+    is_up: AtomicBool,
+}
+
+impl Shared {
+    fn notice(&self, text: String) {
+        let _ = self.notices.try_send(text);
+        self.wake();
+    }
+
+    fn wake(&self) {
+        self.wake.get().inspect(|wake| wake());
+    }
+}
+
+/// Dropping it closes them.
+pub struct Links {
+    shared: Arc<Shared>,
+    departures: Option<Sender<Vec<Packet>>>,
+    arrivals: Receiver<Packet>,
+    notices: Receiver<String>,
+    /// Disconnects when Zenoh has closed.
+    closed: Receiver<()>,
+    topics: BTreeSet<Topic>,
+}
+
+impl Links {
+    /// Fails if it cannot listen. It dials in the background, again and again, and says how that goes.
+    pub fn open(
+        world: &str,
+        key: Option<&WorldKey>,
+        listen: &[Address],
+        connect: &[Address],
+    ) -> Result<Self, String> {
+        for address in listen {
+            // Zenoh's own errors name its source files.
+            let bound = TcpListener::bind(address.host_and_port());
+            bound.map_err(|cause| format!("cannot listen at {address}: {cause}"))?;
+        }
+        let cannot = |cause: &dyn std::fmt::Display| format!("cannot open the links: {cause}");
+        let session = config::build(key, listen, connect)
+            .and_then(|it| zenoh::open(it).wait())
+            .map_err(|it| cannot(&it))?;
+        let ((arrive, arrivals), (notice, notices)) = (bounded(ARRIVALS), bounded(NOTICES));
+        let (wake, topics, links, is_up) = Default::default();
+        let shared = Arc::new(Shared { arrivals: arrive, notices: notice, wake, topics, links, is_up });
+        watch::start(&session, &shared, connect).map_err(|it| cannot(&it))?;
+
+        let ((departures, orders), (is_open, closed)) = (bounded(DEPARTURES), bounded(0));
+        let carrier = Carrier {
+            session,
+            keys: Keys::new(world, key),
+            shared: shared.clone(),
+            subscribers: BTreeMap::new(),
+        };
+        let carry = move || {
+            carrier.run(&orders);
+            drop(is_open);
+        };
+        thread::Builder::new().name("links".into()).spawn(carry).map_err(|it| cannot(&it))?;
+        Ok(Self { shared, departures: Some(departures), arrivals, notices, closed, topics: BTreeSet::new() })
+    }
+}
+
+impl Drop for Links {
+    fn drop(&mut self) {
+        self.departures = None;
+        let _ = self.closed.recv_timeout(FAREWELL);
+    }
+}
+
+impl Wan for Links {
+    fn on_arrival(&mut self, wake: Box<dyn Fn() + Send + Sync>) {
+        let _ = self.shared.wake.set(wake);
+    }
+
+    fn listen_to(&mut self, topics: BTreeSet<Topic>) {
+        if topics != self.topics {
+            self.topics.clone_from(&topics);
+            *self.shared.topics.lock().unwrap() = Some(topics);
+            self.put(Vec::new());
+        }
+    }
+
+    fn put(&mut self, packets: Vec<Packet>) {
+        self.departures.as_ref().inspect(|departures| _ = departures.try_send(packets));
+    }
+
+    fn poll_packet(&mut self) -> Option<Packet> {
+        self.arrivals.try_recv().ok()
+    }
+
+    fn poll_notice(&mut self) -> Option<String> {
+        self.notices.try_recv().ok()
+    }
+
+    fn is_up(&self) -> bool {
+        self.shared.is_up.load(Ordering::Relaxed)
+    }
+
+    fn describe(&self) -> String {
+        match &self.shared.links.lock().unwrap()[..] {
+            [] => "no link is up".into(),
+            links => format!("linked to {}", links.join(", ")),
+        }
+    }
+}
+
+struct Carrier {
+    session: Session,
+    keys: Keys,
+    shared: Arc<Shared>,
+    subscribers: BTreeMap<Topic, Subscriber<()>>,
+}
+
+impl Carrier {
+    fn run(mut self, orders: &Receiver<Vec<Packet>>) {
+        for packets in orders {
+            if let Some(topics) = { self.shared.topics.lock().unwrap().take() } {
+                self.listen_to(&topics);
+            }
+            for (topic, bytes) in packets {
+                // `Block` would stall for 5 s and then lose it anyway. The protocol repairs what is dropped.
+                let put =
+                    self.session.put(self.keys.of(topic), bytes).congestion_control(CongestionControl::Drop);
+                let _ = put.allowed_destination(Locality::Remote).wait();
+            }
+        }
+        let _ = self.session.close().wait();
+    }
+
+    fn listen_to(&mut self, topics: &BTreeSet<Topic>) {
+        self.subscribers.retain(|topic, _| topics.contains(topic));
+        for &topic in topics {
+            if self.subscribers.contains_key(&topic) {
+                continue;
+            }
+            let shared = self.shared.clone();
+            // It runs on Zenoh's thread, which all links share, so it never waits.
+            let take = move |sample: Sample| {
+                if sample.payload().len() <= 2 * MAX_SEALED {
+                    let _ = shared.arrivals.try_send((topic, sample.payload().to_bytes().into()));
+                    shared.wake();
+                }
+            };
+            match self.session.declare_subscriber(self.keys.of(topic)).callback(take).wait() {
+                Ok(subscriber) => _ = self.subscribers.insert(topic, subscriber),
+                Err(cause) => self.shared.notice(format!("cannot listen on the links: {cause}")),
+            }
+        }
+    }
+}
