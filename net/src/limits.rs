@@ -136,6 +136,9 @@ pub(crate) const PING_RETRY: Duration = Duration::from_millis(50);
 /// A member that is silent for this long has left. Failover has to finish within 3 s.
 pub(crate) const SILENCE: Duration = Duration::from_millis(2500);
 
+/// The same beyond a link, where TCP holds everything back for some long round trips when it has lost a packet.
+pub(crate) const FAR_SILENCE: Duration = Duration::from_secs(5);
+
 /// A member that holds a stream up for this long is dropped. Longer than [`SILENCE`]: a kernel that is
 /// merely busy should slow its senders, and stay.
 pub(crate) const STALL: Duration = Duration::from_secs(5);

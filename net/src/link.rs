@@ -8,7 +8,7 @@ use orbi_proc::Priority;
 use crate::agenda::Booking;
 use crate::channel::Channel;
 use crate::limits::{
-    ADDRESS_SILENCE, FIRST_RETRY, FORGET_AFTER, HELLO_RETRY, PING_AFTER, PING_RETRY, SILENCE,
+    ADDRESS_SILENCE, FAR_SILENCE, FIRST_RETRY, FORGET_AFTER, HELLO_RETRY, PING_AFTER, PING_RETRY, SILENCE,
 };
 use crate::protocol::FAR;
 use crate::wire::Stamp;
@@ -101,6 +101,10 @@ impl Link {
         self.heard + PING_AFTER <= now
     }
 
+    fn silent_at(&self) -> Duration {
+        self.heard + if self.address == FAR { FAR_SILENCE } else { SILENCE }
+    }
+
     /// The priority of what it could send now.
     pub(crate) fn output(&self, now: Duration) -> Option<Priority> {
         if self.hello_due { Some(Priority::Urgent) } else { self.channel.as_ref()?.output(now) }
@@ -109,7 +113,7 @@ impl Link {
     pub(crate) fn deadline(&self, now: Duration) -> Duration {
         let hello = if self.is_complete() { Duration::MAX } else { self.hello_at };
         hello.min(match &self.channel {
-            Some(channel) => self.ping_at.min(self.heard + SILENCE).min(channel.deadline(now)),
+            Some(channel) => self.ping_at.min(self.silent_at()).min(channel.deadline(now)),
             None => self.heard + FORGET_AFTER,
         })
     }
@@ -119,10 +123,11 @@ impl Link {
             self.hello_pause = HELLO_RETRY.min(2 * self.hello_pause);
             (self.hello_due, self.hello_at) = (true, now + self.hello_pause);
         }
+        let silent_at = self.silent_at();
         match &mut self.channel {
             None if self.heard + FORGET_AFTER <= now => Verdict::Forget,
             None => Verdict::Keep,
-            Some(_) if self.heard + SILENCE <= now => Verdict::Silent,
+            Some(_) if silent_at <= now => Verdict::Silent,
             Some(channel) => {
                 if self.ping_at <= now {
                     self.ping_at = now + PING_RETRY;

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use crate::Address;
 
-/// Milliseconds of silence after which a link counts as cut, and is dialled again. TCP may need two tries of a second.
-const LEASE: u32 = 3000;
+/// Milliseconds of silence after which a link counts as cut, and is dialled again. Its members last as long.
+const LEASE: u32 = 5000;
 
 /// What PKCS #8 puts before an Ed25519 secret (RFC 8410).
 const PKCS8_ED25519: [u8; 16] = *b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
@@ -32,8 +32,8 @@ pub(crate) fn build(
         "scouting": { "delay": 0, "multicast": { "enabled": false }, "gossip": { "enabled": false } },
         "timestamping": { "enabled": false },
         "transport": {
-            // One queue keeps packets in order, so that none looks lost while it is only late.
-            "unicast": { "qos": { "enabled": false }, "open_timeout": 6000 },
+            // QoS stays on, though all packets have one priority: without it, Zenoh 1.10 drops all after one congestion.
+            "unicast": { "open_timeout": 6000 },
             "link": {
                 "tx": { "lease": LEASE, "queue": { "size": { "data": 4 } } },
                 "rx": { "max_message_size": 1 << 20 },
