@@ -67,7 +67,7 @@ pub(crate) fn measure(table: &Table) {
         );
         table.row(&format!("{name}: save, the last mark over the first"), last[1] / first[1], "x", None);
     }
-    let cpu = fair.guests_cpu + fair.residents.iter().map(cpu_time).sum();
+    let cpu = fair.guests_cpu + fair.residents.iter().map(cpu_time).sum::<Duration>();
     table.row("all peers' share of a core", cpu.div_duration_f64(start.elapsed()) * 100.0, "%", None);
     fair.close(table);
 }

@@ -80,6 +80,7 @@ pub(crate) fn make_world_key(file: &Path) -> Result<(), Failure> {
         ErrorKind::AlreadyExists => {
             Failure::new(format!("{shown} exists already, and a key replaces nothing"))
         }
+        ErrorKind::NotFound => Failure::new(format!("cannot write {shown}: there is no such folder")),
         kind => Failure::new(format!("cannot write {shown}: {kind}")),
     })?;
     let (shown, fingerprint) = (orbi_term::printable(&shown), WorldKey::new(secret).fingerprint());

@@ -64,6 +64,7 @@ pub(crate) struct Details {
     pub(crate) thrown: Option<Value>,
     /// Which operand of the failed instruction is at fault, and what it is. Its name is looked up later.
     pub(crate) culprit: Option<(usize, String)>,
+    pub(crate) is_deliberate: bool,
     is_fatal: bool,
 }
 
@@ -82,6 +83,11 @@ impl Error {
     pub fn fatal(mut self) -> Self {
         self.0.is_fatal = true;
         self
+    }
+
+    /// Whether a script chose its words, by `error` or `throw`. The machine's own may quote any value.
+    pub fn is_deliberate(&self) -> bool {
+        self.0.is_deliberate || self.0.thrown.is_some()
     }
 
     pub fn is_fatal(&self) -> bool {

@@ -134,6 +134,18 @@ impl Vm {
         self.bindings[global.0 as usize].help.as_ref()
     }
 
+    /// Says that the library's functions under these topics act with their caller's rights. Mentioned as a value, one
+    /// becomes a function of the code that mentions it, which takes only its required arguments.
+    pub fn guard_topics(&mut self, is_guarded: fn(&str) -> bool) {
+        self.is_guarded = Some(is_guarded);
+    }
+
+    pub fn uses_rights(&self, global: Global) -> bool {
+        let is_guarded =
+            || self.is_guarded.zip(self.help(global)).is_some_and(|(test, help)| test(&help.topic));
+        self.global_name(global).0 == Space::LIBRARY && is_guarded()
+    }
+
     /// `None` until it has been given a value.
     pub fn get(&self, global: Global) -> Option<&Value> {
         Some(&self.globals[global.0 as usize]).filter(|value| !value.is_unset())

@@ -9,7 +9,6 @@ use crate::frames::Standing;
 use crate::limits::{MAX_LAG, MAX_REPLAY, STEP_FUEL};
 use crate::members::ME;
 use crate::run::{Kind, Run};
-use crate::schedule::Role;
 use crate::world::World;
 
 pub(crate) struct Beats {
@@ -108,10 +107,7 @@ impl World {
 
     /// Ends a preempted behaviour of a frame that has gone.
     pub(crate) fn stop_beating(&mut self, vm: &mut Vm, tag: u32) {
-        let beats = self.tasks.iter().take_while(|_| self.frames[tag].beating);
-        for ticket in
-            beats.filter(|task| task.role == Role::Beat(tag)).map(|task| task.ticket).collect::<Vec<_>>()
-        {
+        if let Some(ticket) = self.frames[tag].beating {
             self.kill(vm, ticket);
         }
     }
@@ -159,7 +155,7 @@ impl World {
     fn behave(&mut self, vm: &mut Vm, tag: u32, behaviour: &Behaviour, dt: f64, salt: u64, is_replay: bool) {
         let shared = &mut self.frames[tag];
         let kind = match shared.standing {
-            _ if shared.beating && !is_replay => return,
+            _ if shared.beating.is_some() && !is_replay => return,
             Standing::Private => shared.plain.unwrap_or(Kind::Private),
             Standing::Held if shared.owner == ME => Kind::Authority,
             Standing::Held => Kind::Prediction,

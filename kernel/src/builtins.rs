@@ -143,6 +143,12 @@ const PRELUDE: &[(&str, &str, &str)] = &[
     ("Testing", "testing.goal", include_str!("../prelude/testing.goal")),
 ];
 
+/// The topics whose functions touch no frame and no peer, and so may be passed about as they are.
+#[rustfmt::skip]
+const HARMLESS: &[&str] = &[
+    "Values", "Lists", "Numbers", "Vectors", "Bits", "Lists and strings", "Strings", "Regular expressions", "Maps", "JSON", "Rotations", "Curves", "Noise", "Motion and chance",
+];
+
 /// Gives the prelude's top levels, to be run.
 pub(crate) fn install(vm: &mut Vm) -> Vec<Code> {
     vm.define_constant("Time", "tick", "The seconds of one tick: 1/60.", to_seconds(TICK).into());
@@ -151,6 +157,7 @@ pub(crate) fn install(vm: &mut Vm) -> Vec<Code> {
             vm.define_host(topic, usage, text, row * TABLES.len() + table);
         }
     }
+    vm.guard_topics(|topic| !HARMLESS.contains(&topic));
     PRELUDE.iter().map(|(topic, name, text)| vm.load_library(topic, name, text).main).collect()
 }
 

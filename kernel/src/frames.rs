@@ -12,6 +12,7 @@ use crate::limits::MAX_SHARED_FRAMES;
 use crate::members::ME;
 use crate::overlay::Overlay;
 use crate::run::Kind;
+use crate::schedule::Ticket;
 use crate::view::Place;
 use crate::wire::mix;
 
@@ -75,6 +76,7 @@ pub(crate) struct Shared {
     pub(crate) owner: u32,
     pub(crate) kingdom: u32,
     pub(crate) is_thing: bool,
+    pub(crate) has_secrets: bool,
     pub(crate) mode_slot: Option<u16>,
     pub(crate) replicated: bool,
 
@@ -83,8 +85,8 @@ pub(crate) struct Shared {
     pub(crate) beat: Time,
     pub(crate) due: Time,
     pub(crate) in_beats: bool,
-    /// A behaviour has been preempted. The next waits for it.
-    pub(crate) beating: bool,
+    /// A behaviour that has been preempted. The next waits for it.
+    pub(crate) beating: Option<Ticket>,
 
     pub(crate) epoch: Epoch,
     pub(crate) tenure: Tenure,
@@ -192,13 +194,14 @@ impl Shared {
             owner: ME,
             kingdom: 0,
             is_thing: false,
+            has_secrets: false,
             mode_slot: None,
             replicated: false,
             born: 0,
             beat: 0,
             due: 0,
             in_beats: false,
-            beating: false,
+            beating: None,
             epoch: Epoch::default(),
             tenure: Tenure::Home,
             is_orphan: false,

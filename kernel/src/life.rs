@@ -172,6 +172,7 @@ impl World {
         let is_personal = self.is_personal_class(vm, class, self.frames[tag].is_sourced);
         let (was_thing, shared) = (self.frames[tag].is_thing, &mut self.frames[tag]);
         shared.is_thing = shared.plain.is_none() && vm.inherits(class, self.prelude.thing);
+        shared.has_secrets = vm.frame_layout(shared.frame).has_secrets;
         shared.is_personal = shared.kingdom == 0 || is_personal;
         shared.mode_slot = vm
             .frame_layout(shared.frame)

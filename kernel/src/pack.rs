@@ -157,9 +157,12 @@ impl World {
                 return Ok(self.entry(vm, *id).ok().map(|tag| self.frames[tag].frame).into());
             }
             Datum::Builtin(name) => {
+                let global = vm
+                    .global(Space::LIBRARY, name)
+                    .filter(|&it| !name.starts_with('_') && !vm.uses_rights(it));
                 let builtin =
-                    vm.lookup(Space::LIBRARY, name).filter(|it| matches!(it.view(), View::Builtin(_)));
-                return Ok(builtin.filter(|_| !name.starts_with('_')).cloned().unwrap_or_default());
+                    global.and_then(|it| vm.get(it)).filter(|it| matches!(it.view(), View::Builtin(_)));
+                return Ok(builtin.cloned().unwrap_or_default());
             }
             Datum::Class(kingdom, name) => self.find_class(vm, *kingdom, name).map(Value::from),
             Datum::Function(code, captures) => {

@@ -253,7 +253,7 @@ impl World {
     /// The owner of a replicated frame sends its checksum; a copy compares its own.
     pub(crate) fn check_replica(&mut self, vm: &Vm, tag: u32) {
         let shared = &self.frames[tag];
-        if shared.news != News::None || shared.beating || shared.unanswered() > 0 {
+        if shared.news != News::None || shared.beating.is_some() || shared.unanswered() > 0 {
             return;
         }
         let slots = vm.frame_layout(shared.frame).slots.iter().zip(vm.slots(shared.frame));

@@ -112,10 +112,14 @@ pub fn interpret(text: String) -> Action {
         (":unmute" | ":ban" | ":unban" | ":grant" | ":revoke", "") => {
             Action::Say(format!("{name} takes a name, as in `{name} bob`"))
         }
-        (":mute" | ":unmute", who) => Action::Ask(format!("prelude.{}({})", &name[1..], quoted(who))),
-        (":ban" | ":unban" | ":grant" | ":revoke", who) => {
-            Action::Ask(format!("prelude.{}({}); prelude.show-rights(nil)", &name[1..], quoted(who)))
+        (":mute" | ":unmute", who) => {
+            Action::Ask(format!("prelude.{}({})", &name[1..], quoted(who.trim_matches('"'))))
         }
+        (":ban" | ":unban" | ":grant" | ":revoke", who) => Action::Ask(format!(
+            "prelude.{}({}); prelude.show-rights(nil)",
+            &name[1..],
+            quoted(who.trim_matches('"'))
+        )),
         (":amend", rest) => match rest.split_once(char::is_whitespace) {
             Some((kingdom, line)) => {
                 Action::Ask(format!("prelude.amend({}, {})", quoted(kingdom), quoted(line.trim())))

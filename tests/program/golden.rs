@@ -5,6 +5,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::hosts::Host;
 use crate::support::{Peer, World};
 
 const ANNS: &str = include_str!("../golden/land_of_ann.goal");
@@ -21,13 +22,28 @@ fn files(world: &World, name: &str) -> [(PathBuf, PathBuf); 2] {
     ]
 }
 
-fn golden_world() -> World {
-    let world = World::new();
-    for (golden, live) in [files(&world, "ann"), files(&world, "bob")].concat() {
+/// Signatures hold for one world's name, so all these tests use the same, each on a host of its own.
+fn place() -> (World, Host) {
+    let mut world = World::new();
+    world.name = "golden".into();
+    (world, Host::alone())
+}
+
+fn author((world, host): &(World, Host), name: &str, source: &str) -> Peer {
+    world.write(&format!("land_of_{name}.goal"), source);
+    let peer = host.peer(world, name, &format!("run land_of_{name}.goal"));
+    peer.until("true", "true");
+    peer
+}
+
+fn golden_place() -> (World, Host) {
+    let place = place();
+    let world = &place.0;
+    for (golden, live) in [files(world, "ann"), files(world, "bob")].concat() {
         fs::create_dir_all(live.parent().unwrap()).unwrap();
         fs::copy(golden, live).unwrap();
     }
-    world
+    place
 }
 
 #[track_caller]
@@ -39,14 +55,14 @@ fn act(peer: &Peer, line: &str) {
 #[test]
 #[ignore = "replaces the golden saves"]
 fn write_the_saves() {
-    let world = World::new();
+    let place @ (world, _) = &place();
     let earlier = ANNS.replace("x + n", "x * n").replace("size: number", "size");
-    let mut ann = world.author("ann", &earlier);
+    let mut ann = author(place, "ann", &earlier);
     act(&ann, r#"chest <- teach(3); chest.size = "huge""#);
     ann.quit();
 
-    let mut ann = world.author("ann", ANNS);
-    let mut bob = world.author("bob", BOBS);
+    let mut ann = author(place, "ann", ANNS);
+    let mut bob = author(place, "bob", BOBS);
     act(&bob, "spawn Plum(n = 1); spawn Plum(n = 2)");
     ann.until_it_holds("tree");
     ann.until("len(instances(Plum))", "2");
@@ -60,7 +76,7 @@ fn write_the_saves() {
         "for n in [5] { chest.typed-rule = fn(x) { return x - n } }",
         "chest.library-rule = random-int",
         r#"chest.kinds = [nil, true, -1.5, "é", ["a": [1]], Hut, Thing, tree, sqrt]"#,
-        r#"relate(chest, "guards", hut); add-slot(chest, "tag", 7); add-aspect(chest, "physics", ["mass": 3])"#,
+        r#"relate(chest, "guards", hut); add-slot(chest, "tag", 7); add-aspect(chest, "weight", ["mass": 3])"#,
         "chest.pos = [4, 0, 0]; wreck.pos = [1000, 0, 0]",
         r#"mill.mode = "replicated"; mill.turns = 1000; wait(1); chest <- arm()"#,
     ] {
@@ -68,15 +84,15 @@ fn write_the_saves() {
     }
     ann.quit();
     assert_eq!(ann.out.count("rung late"), 0, "the timer has fired too soon: try again");
-    for (golden, live) in [files(&world, "ann"), files(&world, "bob")].concat() {
+    for (golden, live) in [files(world, "ann"), files(world, "bob")].concat() {
         fs::write(golden, fs::read(live).unwrap()).unwrap();
     }
 }
 
 #[test]
 fn a_save_of_format_1_is_whole() {
-    let world = golden_world();
-    let ann = world.author("ann", ANNS);
+    let place = golden_place();
+    let ann = author(&place, "ann", ANNS);
     for (question, answer) in [
         ("[hut <- twice(), motto]", r#"[42, ["keep": "all"]]"#),
         ("chest.kinds == [nil, true, -1.5, \"é\", [\"a\": [1]], Hut, Thing, tree, sqrt]", "true"),
@@ -98,10 +114,10 @@ fn a_save_of_format_1_is_whole() {
 
 #[test]
 fn saves_of_format_1_meet_and_their_graves_and_cells_hold() {
-    let world = golden_world();
-    let bob = world.author("bob", BOBS);
+    let place = golden_place();
+    let bob = author(&place, "bob", BOBS);
     assert_eq!(bob.ask(&format!("[tree.picked, sort({PLUMS})]")), "[0, [1, 2]]");
-    let _ann = world.author("ann", ANNS);
+    let _ann = author(&place, "ann", ANNS);
     bob.until(&format!("[owner-of(tree).name, tree.picked, {PLUMS}]"), r#"["bob", 1, [2]]"#);
 
     bob.until_it_holds("chest");

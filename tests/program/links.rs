@@ -1,8 +1,10 @@
 //! `--listen` and `--connect`, between hosts that exchange no multicast.
 
+use std::process::Command;
+
 use crate::SMITHY;
 use crate::hosts::{Host, Lan, lan};
-use crate::support::{World, finish};
+use crate::support::{Peer, World, eventually, finish};
 
 pub(crate) fn private_world() -> World {
     let world = World::new();
@@ -89,11 +91,40 @@ fn two_bridges_at_each_site_make_no_loop_and_stand_in_for_one_another() {
 
     let is_bridge =
         |at: usize| east[at].output_of(":net").iter().any(|line| line.contains("the bridge of this site"));
-    let active = crate::support::eventually(|| match [0, 1].map(is_bridge) {
+    let active = eventually(|| match [0, 1].map(is_bridge) {
         [one, other] if one != other => Ok(usize::from(other)),
         both => Err(format!("{both:?}")),
     });
     east[active].kill();
     bob.enter("for i in 0..100 { . tally <- add(1) }");
     [&ann, &bob].iter().for_each(|peer| peer.until("[len(peers()), tally.count]", "[5, 200]"));
+}
+
+#[test]
+fn a_peer_of_another_version_is_named_with_both_versions() {
+    let (world, host) = (World::new(), Host::alone());
+    let ann = host.peer(&world, "ann", "join --listen 127.0.0.1:1");
+    ann.until("true", "true");
+    // It stands between the two, and raises the version in each of orbi's packets that Zenoh carries.
+    let relay = r#"
+import re, socket, sys, threading, zlib
+def carry(source, sink):
+    while len(head := source.recv(2, socket.MSG_WAITALL)) == 2:
+        batch = bytearray(source.recv(int.from_bytes(head, "little"), socket.MSG_WAITALL))
+        for at in [found.start() for found in re.finditer(b"orbi[^/]", batch)]:
+            end = at + batch[at - 1]
+            batch[at + 16] = 9
+            batch[at + 4:at + 8] = zlib.crc32(batch[at + 8:end]).to_bytes(4, "little")
+        sink.sendall(head + batch)
+server = socket.create_server(("127.0.0.1", 2))
+print("ready", flush=True)
+while True:
+    ends = [server.accept()[0], socket.create_connection(("127.0.0.1", 1))]
+    for pair in ends, ends[::-1]: threading.Thread(target=carry, args=pair).start()
+"#;
+    let relay = Peer::start(&mut host.inside(Command::new("python3").args(["-c", relay])));
+    relay.prints(0, "ready");
+    host.lose("meta l4proto udp");
+    host.peer(&world, "bob", "join --connect 127.0.0.1:2").says("version 9");
+    ann.says("version 9");
 }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use goal_syntax::ast::{BinaryOp, Expr, ExprKind, Span};
+use goal_syntax::ast::{BinaryOp, Block, Expr, ExprKind, Function, Name, Span, Stmt, StmtKind};
 
 use super::Compiler;
 use super::emit::about;
@@ -118,7 +118,10 @@ impl Compiler<'_> {
             return self.constant_to(value, to, span);
         }
         if let Some(global) = self.as_global(expr, false) {
-            return self.global_to(global, to, span);
+            return match global.and_then(|global| self.own_call_of(global, expr)) {
+                Some(call) => self.expr(&call, to),
+                None => self.global_to(global, to, span),
+            };
         }
         match &expr.kind {
             ExprKind::Name(name) => self.local_to(&name.text, to, name.span),
@@ -187,6 +190,32 @@ impl Compiler<'_> {
                 .with_hint("only the members of a class or an object have one"),
         );
         self.constant_to(Value::NIL, to, span)
+    }
+
+    /// `fn(a) { name(a) }`, in place of a library function that would have the rights of whoever came to call it.
+    fn own_call_of(&self, global: Global, name: &Expr) -> Option<Expr> {
+        if self.context.space == Space::LIBRARY || !self.vm.uses_rights(global) {
+            return None;
+        }
+        let count = match *self.kind(global) {
+            Kind::Builtin(builtin) => self.vm.natives[builtin.0 as usize].least,
+            Kind::Function { params } => params,
+            _ => return None,
+        };
+        let span = name.span;
+        let params: Vec<_> =
+            (0..count).map(|at| Name { text: format!("argument {at}").into(), span }).collect();
+        let args = params.iter().map(|param| Expr { kind: ExprKind::Name(param.clone()), span }).collect();
+        let callee = match &name.kind {
+            ExprKind::Slot(kingdom, name) if let ExprKind::Name(kingdom) = &kingdom.kind => {
+                ExprKind::Slot(Box::new(Expr { kind: ExprKind::Name(kingdom.clone()), span }), name.clone())
+            }
+            ExprKind::Name(name) => ExprKind::Name(name.clone()),
+            _ => return None,
+        };
+        let call = Expr { kind: ExprKind::Call(Box::new(Expr { kind: callee, span }), args), span };
+        let body = Block { body: vec![Stmt { kind: StmtKind::Return(Some(call)), span }], span };
+        Some(Expr { kind: ExprKind::Function(Function { params, body }), span })
     }
 
     pub(super) fn global_to(&mut self, global: Option<Global>, to: Option<R>, span: Span) -> R {

@@ -61,7 +61,8 @@ pub(super) fn install(vm: &mut Vm) {
         "error(message, hint?)",
         "Raises an error like the machine's own: a `catch` gets a map.",
         |call| {
-            let error = failure(call, 0);
+            let mut error = failure(call, 0);
+            error.0.is_deliberate = true;
             Err(if call.has(1) { error.with_hint(call.text(1)?) } else { error })
         },
     );

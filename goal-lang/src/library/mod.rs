@@ -53,7 +53,7 @@ pub(crate) enum Body {
 
 pub(crate) struct Native {
     usage: &'static str,
-    least: usize,
+    pub(crate) least: usize,
     most: usize,
     pub(crate) body: Body,
 }

@@ -25,6 +25,12 @@ impl Machine<'_> {
         };
         let layout = self.vm.layout(class).clone();
         if site.key.get() != layout.key {
+            if layout.slots.iter().any(|slot| slot.prefixes.secret && slot.home != space) {
+                let name = self.vm.class_name(class);
+                return Err(Error::new(format!(
+                    "{name} has secrets, so only the kingdom that declares them may make one"
+                )));
+            }
             self.vm.match_slots(site, class, &layout, space)?;
         }
         self.vm.charge(8 + layout.slots.len());

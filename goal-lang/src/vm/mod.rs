@@ -44,6 +44,7 @@ pub enum Exit {
 }
 
 pub struct Vm {
+    pub(crate) is_guarded: Option<fn(&str) -> bool>,
     pub(crate) frames: Vec<FrameData>,
     pub(crate) free_frames: Vec<u32>,
     pub(crate) extras: FastMap<u32, Extras>,
@@ -112,7 +113,7 @@ impl Vm {
         let letters = (0..128).map(|byte| String::from(char::from(byte)).into()).collect();
         #[rustfmt::skip]
         let mut vm = Self {
-            letters, in_init: None, holder: None, runs: 0, patron: 0,
+            letters, in_init: None, holder: None, runs: 0, patron: 0, is_guarded: None,
             frames: <_>::default(), free_frames: <_>::default(), extras: <_>::default(),
             collector: <_>::default(), last_watcher: <_>::default(), classes: <_>::default(),
             last_key: <_>::default(), symbols: <_>::default(), spaces: <_>::default(),

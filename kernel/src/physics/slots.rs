@@ -81,7 +81,7 @@ impl World {
     /// They run as a behaviour does, so one that never ends is not started again on every tick.
     pub(super) fn fire_daemons(&mut self, vm: &mut Vm, Written { tag, frame, name, old }: Written) {
         let shared = &self.frames[tag];
-        if shared.frame != frame || !shared.is_mine() || shared.beating {
+        if shared.frame != frame || !shared.is_mine() || shared.beating.is_some() {
             return;
         }
         let Some(slot) = vm.frame_layout(frame).slot(name) else { return };

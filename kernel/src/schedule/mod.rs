@@ -66,8 +66,8 @@ impl World {
     #[inline]
     pub(crate) fn beat_turn(&mut self, vm: &mut Vm, id: TaskId, tag: u32) {
         if let Some(debtor) = self.debtor(&{ self.run }) {
-            self.frames[tag].beating = true;
             let ticket = self.tasks.add(vm, id, self.run, Role::Beat(tag));
+            self.frames[tag].beating = Some(ticket);
             vm.distrust();
             return self.park(vm, ticket, debtor);
         }
@@ -76,8 +76,8 @@ impl World {
         let exit = self.run_slice(vm, id, SLICE);
         self.tasks.in_beat = false;
         if !matches!(exit, Exit::Done(_)) {
-            self.frames[tag].beating = true;
             let ticket = self.tasks.add(vm, id, self.run, Role::Beat(tag));
+            self.frames[tag].beating = Some(ticket);
             let then = self.conclude(vm, ticket, exit);
             self.follow(vm, then, limit);
         }
@@ -202,7 +202,7 @@ impl World {
             Role::Plain => {}
             Role::TopLevel => self.prompt.top_level_yielded(ticket, false),
             Role::Line(main) => self.end_line(vm, main, value),
-            Role::Beat(tag) => self.frames[tag].beating = false,
+            Role::Beat(tag) => self.frames[tag].beating = None,
         }
         task.sender.map_or(Then::Rest, Then::Return)
     }

@@ -62,6 +62,12 @@ impl World {
         let is_cut = error.place().filter(|place| self.kingdoms.has_cut(&place.source.name));
         let text = is_cut
             .map_or_else(|| error.render(false), |place| format!("error: {} (at {place})", error.message()));
+        let has_secrets = run.subject.is_some_and(|tag| self.frames[tag].has_secrets);
+        let text = if has_secrets && !error.is_deliberate() {
+            "error: the send failed, and only its author is told why".into()
+        } else {
+            text
+        };
         for member in author.into_iter().chain([run.sender]).filter(|&it| it != ME) {
             self.send_to(member, &Message::Failed { text: text.clone() });
         }

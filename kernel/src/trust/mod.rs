@@ -35,7 +35,10 @@ pub(crate) const BUILTINS: Builtins = &[
         Gives(|world, _| Ok(world.is_first_hand(world.run.writer()).into()))),
     ("", "_is-first-hand(frame)", "", Gives(|world, call| {
         let tag = call.vm.tag(call.frame(0)?);
-        Ok(tag.is_none_or(|tag| world.voice_toward(call.vm, tag) == Voice::Own).into())
+        // This peer's code has its full rights here, whoever has made the frame that it runs for.
+        let is_borrowed = tag.is_none_or(|tag| !world.kingdoms[world.frames[tag].kingdom].is_home) && world.kingdoms[world.run.acting].is_home;
+        let is_own = tag.is_none_or(|tag| world.voice_toward(call.vm, tag) == Voice::Own);
+        Ok((is_own && (!is_borrowed || world.is_first_hand(world.run.acting))).into())
     })),
     ("", "_is-co-author(frame)", "", Gives(|world, call| {
         Ok(call.vm.tag(call.frame(0)?).is_some_and(|tag| world.may_write(world.run.sender, tag)).into())

@@ -31,11 +31,6 @@ impl Address {
         format!("{}:{}", self.host, self.port)
     }
 
-    /// As Zenoh writes it.
-    pub(crate) fn locator(&self) -> String {
-        format!("{}/{}", if self.is_tls { "tls" } else { "tcp" }, self.host_and_port())
-    }
-
     fn ip(&self) -> Option<IpAddr> {
         match self.host.strip_prefix('[') {
             Some(rest) => rest.strip_suffix(']')?.parse().ok().map(IpAddr::V6),
@@ -66,7 +61,7 @@ impl FromStr for Address {
 
 impl fmt::Display for Address {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&if self.is_tls { self.locator() } else { self.host_and_port() })
+        write!(out, "{}{}", if self.is_tls { "tls/" } else { "" }, self.host_and_port())
     }
 }
 

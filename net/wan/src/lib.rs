@@ -6,10 +6,12 @@
 mod address;
 mod config;
 mod keys;
+mod tls;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::net::TcpListener;
+use std::io;
+use std::net::{Ipv4Addr, TcpListener};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::thread;
@@ -24,6 +26,7 @@ use zenoh::{Session, Wait};
 
 pub use crate::address::Address;
 use crate::keys::Keys;
+use crate::tls::{Aliases, Tunnels};
 
 /// Packets that wait to be read, and turns' worth of them that wait for Zenoh. More are lost, as in a router.
 const ARRIVALS: usize = 4096;
@@ -46,6 +49,7 @@ struct Shared {
     topics: Mutex<Option<BTreeSet<Topic>>>,
     /// The far ends of the links that are up.
     links: Mutex<Vec<String>>,
+    aliases: Aliases,
     is_up: AtomicBool,
 }
 
@@ -79,18 +83,18 @@ impl Links {
         listen: &[Address],
         connect: &[Address],
     ) -> Result<Self, String> {
-        for address in listen {
-            // Zenoh's own errors name its source files.
-            let bound = TcpListener::bind(address.host_and_port());
-            bound.map_err(|cause| format!("cannot listen at {address}: {cause}"))?;
-        }
         let cannot = |cause: &dyn std::fmt::Display| format!("cannot open the links: {cause}");
-        let session = config::build(key, listen, connect)
-            .and_then(|it| zenoh::open(it).wait())
+        let aliases = Aliases::default();
+        let key_for_tls = key.filter(|_| listen.iter().chain(connect).any(|it| it.is_tls));
+        let tunnels = key_for_tls
+            .map(|key| Tunnels::new(key, aliases.clone()))
+            .transpose()
             .map_err(|it| cannot(&it))?;
+        let session = open_session(tunnels.as_ref(), listen, connect)?;
         let ((arrive, arrivals), (notice, notices)) = (bounded(ARRIVALS), bounded(NOTICES));
         let (wake, topics, links, is_up) = Default::default();
-        let shared = Arc::new(Shared { arrivals: arrive, notices: notice, wake, topics, links, is_up });
+        let shared =
+            Arc::new(Shared { arrivals: arrive, notices: notice, wake, topics, links, aliases, is_up });
         watch::start(&session, &shared, connect).map_err(|it| cannot(&it))?;
 
         let ((departures, orders), (is_open, closed)) = (bounded(DEPARTURES), bounded(0));
@@ -102,11 +106,43 @@ impl Links {
         };
         let carry = move || {
             carrier.run(&orders);
-            drop(is_open);
+            drop((tunnels, is_open));
         };
         thread::Builder::new().name("links".into()).spawn(carry).map_err(|it| cannot(&it))?;
         Ok(Self { shared, departures: Some(departures), arrivals, notices, closed, topics: BTreeSet::new() })
     }
+}
+
+fn open_session(
+    tunnels: Option<&Tunnels>,
+    listen: &[Address],
+    connect: &[Address],
+) -> Result<Session, String> {
+    // Each is tried first, and held until all have been: Zenoh's own errors name its source files.
+    let mut held = Vec::new();
+    let mut hold = |address: &Address| -> io::Result<String> {
+        let tunnels = tunnels.filter(|_| address.is_tls);
+        let listener = match tunnels {
+            Some(_) => TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?,
+            None => TcpListener::bind(address.host_and_port())?,
+        };
+        let bound = listener.local_addr()?;
+        held.push(listener);
+        tunnels.map_or(Ok(()), |it| it.listen(address, bound)).map(|()| bound.to_string())
+    };
+    let listen = listen.iter().map(|it| hold(it).map_err(|cause| format!("cannot listen at {it}: {cause}")));
+    let listen = listen.collect::<Result<Vec<_>, _>>()?;
+    let connect = connect.iter().map(|address| match tunnels.filter(|_| address.is_tls) {
+        Some(tunnels) => tunnels
+            .connect(address)
+            .map(|it| it.to_string())
+            .map_err(|cause| format!("cannot dial {address}: {cause}")),
+        None => Ok(address.host_and_port()),
+    });
+    let connect = connect.collect::<Result<Vec<_>, _>>()?;
+    drop(held);
+    let session = config::build(&listen, &connect).and_then(|config| zenoh::open(config).wait());
+    session.map_err(|cause| format!("cannot open the links: {cause}"))
 }
 
 impl Drop for Links {

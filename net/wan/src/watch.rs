@@ -34,8 +34,12 @@ pub(crate) fn start(session: &Session, shared: &Arc<Shared>, connect: &[Address]
 
 fn list_links(session: &Session, shared: &Weak<Shared>) {
     while let Some(shared) = shared.upgrade().filter(|_| !session.is_closed()) {
+        let aliases = shared.aliases.lock().unwrap().clone();
+        let far_end = |seen: String| {
+            seen.parse().ok().and_then(|it| aliases.get(&it)).map_or(seen, SocketAddr::to_string)
+        };
         let links: Vec<_> =
-            session.info().links().wait().map(|link| link.dst().address().to_string()).collect();
+            session.info().links().wait().map(|link| far_end(link.dst().address().to_string())).collect();
         if shared.is_up.swap(!links.is_empty(), Ordering::Relaxed) == links.is_empty() {
             shared.wake();
         }

@@ -122,3 +122,33 @@ fn a_name_that_could_pass_for_another_is_marked() {
     plain.sort_unstable();
     assert_eq!((names.matches('#').count(), plain), (4, vec!["ann", "bob", "cat"]), "{names}");
 }
+
+#[test]
+fn a_built_in_that_is_passed_on_has_the_rights_of_whoever_named_it() {
+    let mut sim = trio(&format!("{SHOP} object hook {{ method each(f, it) {{ f(it) }} }}"));
+    refused(&mut sim, BOB, r#". hook <- each(grant, "bob")"#, "only the author");
+    refused(&mut sim, BOB, ". hook <- each(destroy, cart)", "cannot destroy");
+    let trap =
+        r#"local slot x = set-slot; method go() { observe(self, "x", apply); self.x = [till, "coins", 9] }"#;
+    act(&mut sim, BOB, &format!("object trap {{ {trap} }}"));
+    sim.enter(BOB, r#"tell(peers()[1], trap, "go"); tell(peers()[2], trap, "go")"#);
+    sim.run(0.3);
+    assert_told(&sim, ANN, "cannot write its `coins`");
+    all_see(&mut sim, r#"[till.coins, all([cart], alive), rights("ann")["co-authors"]]"#, "[0, true, []]");
+}
+
+#[test]
+fn a_stranger_gains_nothing_by_making_a_frame_of_the_authors_class() {
+    let classes =
+        r#"class Desk { author method wipe() { till.coins = 9 } }; class Door { secret slot word = "x" }"#;
+    let mut sim = trio(&format!("{SHOP}{classes}"));
+    act(
+        &mut sim,
+        BOB,
+        r#"fn wipe() { new Desk() <- wipe() }; fn spy() { new Door() }; fn drag() { go-to("bob") }"#,
+    );
+    refused(&mut sim, ANN, "wipe()", "another kingdom's code has sent this");
+    refused(&mut sim, ANN, "spy()", "has secrets");
+    refused(&mut sim, ANN, "drag()", "only a person's own lines");
+    act(&mut sim, ANN, "new Door(); new Desk() <- wipe()");
+}

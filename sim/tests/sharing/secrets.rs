@@ -87,3 +87,13 @@ fn a_secret_that_is_typed_or_reloaded_is_cut_too() {
     assert_eq!(ask(&mut sim, BOB, "alive(safe)"), "true");
     assert_eq!(times_heard(&sim, BOB, "d-code"), 0);
 }
+
+#[test]
+fn an_error_quotes_no_secret_to_its_sender() {
+    let methods = r#"secret method slip() { abs(self.word) }; secret method scold() { error("no") }"#;
+    let mut sim = trio(&VAULT.replace("slot count", &format!("{methods}; slot count")));
+    refused(&mut sim, BOB, ". vault <- slip()", "only its author is told why");
+    refused(&mut sim, BOB, ". vault <- scold()", "error: no");
+    assert_eq!(times_heard(&sim, BOB, "sesame"), 0);
+    assert_told(&sim, ANN, "sesame");
+}
