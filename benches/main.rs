@@ -13,6 +13,7 @@ mod arrival;
 mod bodies;
 mod boxes;
 mod broadcast;
+mod crowd;
 mod editing;
 mod failover;
 mod fanout;
@@ -63,6 +64,8 @@ const SUBJECTS: &[Subject] = &[
     ("key", links::measure_key),
     ("links", links::measure_rate),
     ("sites", links::measure_traffic),
+    ("crowd", crowd::measure),
+    ("remote", crowd::measure_edits),
     ("fanout", fanout::measure),
     ("replication", replication::measure),
     ("join", join::measure),

@@ -13,8 +13,8 @@ use orbi_term::printable;
 use orbi_tools::Finding;
 use serde_json::{Value, json};
 
-use crate::failure::Failure;
 use crate::kingdoms;
+use orbi_peer::Failure;
 
 /// Of the JSON. Within one, fields are only ever added.
 const VERSION: u32 = 1;

@@ -1,16 +1,13 @@
 //! The command line's grammar.
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use orbi_kernel::KINGDOM_MEMORY;
-use orbi_wan::Address;
-
-/// Longer names would not fit a label or a line of `:peers`.
-pub(crate) const MAX_NAME_BYTES: usize = 64;
+use orbi_peer::{PeerFlags, seconds};
 
 /// Each is a process, and has a window.
 const MAX_PEERS: i64 = 32;
@@ -22,7 +19,7 @@ pub(crate) struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
-    flags: PeerFlags,
+    flags: SeatFlags,
 }
 
 impl Cli {
@@ -69,12 +66,36 @@ pub(crate) enum Command {
         #[arg(conflicts_with = "safe")]
         peers: u8,
         #[command(flatten)]
-        flags: PeerFlags,
+        flags: SeatFlags,
     },
     /// Join the world with an empty kingdom
     Join {
         #[command(flatten)]
+        flags: SeatFlags,
+    },
+    /// Hold many peers in one process, for others to control
+    Workspace {
+        /// A kingdom for each of the first peers
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// How many peers, which are called NAME-1, NAME-2 and so on [default: one for each kingdom]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..))]
+        peers: Option<u8>,
+        /// Who may control them: a peer's id, or anybody
+        #[arg(long, value_name = "ID", value_parser = controller)]
+        allow: Vec<String>,
+        #[command(flatten)]
         flags: PeerFlags,
+    },
+    /// Be screens of a wall or a CAVE, and show what a peer with --wall sees
+    Screen {
+        /// The wall's layout
+        layout: PathBuf,
+        /// Those of its screens that are on this machine [default: all]
+        #[arg(value_name = "NAME")]
+        names: Vec<String>,
+        #[command(flatten)]
+        flags: ScreenFlags,
     },
     /// Run one kingdom alone, in virtual time, with no network or window
     Exec {
@@ -145,133 +166,70 @@ pub(crate) struct TestFlags {
     pub(crate) timeout: Duration,
 }
 
+/// Of a peer with a person at it.
 #[derive(Args)]
-pub(crate) struct PeerFlags {
-    /// The world to join; worlds of different names do not mix
-    #[arg(long, value_name = "NAME", default_value = "orbi", value_parser = name)]
-    pub(crate) world: String,
-    /// What others call you [default: your login name]
-    #[arg(long, value_name = "PEER", value_parser = name)]
-    pub(crate) name: Option<String>,
-    /// Where your identity, saves and history are kept [default: the platform's data folder]
-    #[arg(long, value_name = "DIR")]
-    pub(crate) data: Option<PathBuf>,
-    /// Set this world's save aside, and start without it
-    #[arg(long)]
-    pub(crate) fresh: bool,
-    /// Open the save with scripts off and no network, to repair it
-    #[arg(long)]
-    pub(crate) safe: bool,
-    /// Where your kingdom lies, in metres [default: the nearest free plot]
-    #[arg(long, value_name = "X,Z", value_parser = place, allow_hyphen_values = true)]
-    pub(crate) at: Option<[f64; 2]>,
+pub(crate) struct SeatFlags {
+    #[command(flatten)]
+    pub(crate) peer: PeerFlags,
     /// Open no window
     #[arg(long)]
     pub(crate) headless: bool,
     /// Make no sound
     #[arg(long)]
     pub(crate) mute: bool,
-    /// Leave after this long
-    #[arg(long = "for", value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
-    pub(crate) lifetime: Option<Duration>,
     /// Write your view to this file on leaving, with or without a window
     #[arg(long, value_name = "FILE.png", value_parser = PathBufValueParser::new().try_map(png))]
     pub(crate) screenshot: Option<PathBuf>,
     /// Draw at this quality, whatever the frame rate: coarse, plain, brisk, fair, rich or fine
     #[arg(long, value_name = "NAME")]
     pub(crate) quality: Option<orbi_display::Quality>,
-    /// Meet peers on the local network, not only on this machine
+    /// Show each line's value, and leave when standard input ends
+    #[arg(long, hide = true)]
+    pub(crate) guest: bool,
+    /// Show your view on the screens of this layout too, until you leave
+    #[arg(long, value_name = "LAYOUT")]
+    pub(crate) wall: Vec<PathBuf>,
+    /// Take Open Sound Control over UDP at this address, such as 127.0.0.1:9000
+    #[arg(long, value_name = "IP:PORT")]
+    pub(crate) osc: Option<SocketAddr>,
+}
+
+impl SeatFlags {
+    /// The flags that another process needs to be on this one's network, and to draw as it does.
+    pub(crate) fn network_and_picture(&self) -> impl Iterator<Item = String> {
+        self.peer.network().chain(self.quality.map(|quality| format!("--quality={quality}")))
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct ScreenFlags {
+    /// Be found by synchronizing peers on the local network, not only on this machine
     #[arg(long)]
     pub(crate) lan: bool,
-    /// Like --lan, but through one adapter, given by its name or address
+    /// Like --lan, but through one adapter
     #[arg(long, value_name = "ADAPTER")]
     pub(crate) interface: Option<String>,
-    /// Make the world private: meet only those who have this key, and encrypt everything
+    /// Follow only peers that have this key
     #[arg(long, value_name = "FILE")]
     pub(crate) key: Option<PathBuf>,
-    /// Take links from other sites here, over TCP or, after tls/, TLS; with --lan, for your whole network
-    #[arg(long, value_name = "HOST:PORT")]
-    pub(crate) listen: Vec<Address>,
-    /// Keep a link to a peer that listens there, or to a Zenoh router
-    #[arg(long, value_name = "HOST:PORT")]
-    pub(crate) connect: Vec<Address>,
-    /// The most memory that another's kingdom may take here, in MiB
-    #[arg(long, value_name = "MIB", default_value_t = (KINGDOM_MEMORY >> 20) as u32)]
-    #[arg(value_parser = clap::value_parser!(u32).range(8..=1 << 20))]
-    pub(crate) memory: u32,
-    /// Delay each packet that this peer and its guests send, as in 200ms or 0.2s
-    #[arg(long, value_name = "TIME", value_parser = lag, allow_hyphen_values = true)]
-    pub(crate) lag: Option<Duration>,
-    /// Lose this share of those packets, as in 10%
-    #[arg(long, value_name = "SHARE", value_parser = share, allow_hyphen_values = true)]
-    pub(crate) loss: Option<f64>,
-    /// Show each line's value, and leave when standard input ends
+    /// End after this long
+    #[arg(long = "for", value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    pub(crate) lifetime: Option<Duration>,
+    /// End when standard input does
     #[arg(long, hide = true)]
     pub(crate) guest: bool,
 }
 
-impl PeerFlags {
-    pub(crate) fn has_links(&self) -> bool {
-        !self.listen.is_empty() || !self.connect.is_empty()
-    }
-
-    /// What another process on this machine dials to reach the same sites. On a LAN this peer is its bridge.
-    pub(crate) fn ways_out(&self) -> impl Iterator<Item = Address> {
-        let own = self.listen.first().map(Address::from_here);
-        let ways = own.map_or_else(|| self.connect.clone(), |own| vec![own]);
-        ways.into_iter().filter(|_| !self.lan && self.interface.is_none())
-    }
-
-    /// The flags that another process needs to be on this one's network, and to draw as it does.
-    pub(crate) fn network_and_picture(&self) -> impl Iterator<Item = String> {
-        let flags = [
-            self.lan.then(|| "--lan".into()),
-            self.interface.as_ref().map(|interface| format!("--interface={interface}")),
-            Some(format!("--memory={}", self.memory)),
-            self.lag.map(|lag| format!("--lag={}s", lag.as_secs_f64())),
-            self.loss.map(|loss| format!("--loss={loss}")),
-            self.quality.map(|quality| format!("--quality={quality:?}").to_lowercase()),
-        ];
-        flags.into_iter().flatten()
-    }
-}
-
-pub(crate) fn name(text: &str) -> Result<String, String> {
-    if text.trim().is_empty() || text.len() > MAX_NAME_BYTES || text.contains(char::is_control) {
-        return Err(format!("expected 1 to {MAX_NAME_BYTES} bytes of text on one line"));
-    }
-    Ok(text.into())
-}
-
-fn place(text: &str) -> Result<[f64; 2], &'static str> {
-    let metres = |part: &str| part.trim().parse().ok().filter(|number: &f64| number.is_finite());
-    let place = text.split_once(',').and_then(|(x, z)| Some([metres(x)?, metres(z)?]));
-    place.ok_or("expected two numbers, as in -5,3")
+fn controller(text: &str) -> Result<String, &'static str> {
+    let is_id = text.len() == 64 && text.bytes().all(|it| it.is_ascii_hexdigit());
+    (is_id || text == "anybody")
+        .then(|| text.to_lowercase())
+        .ok_or("expected `anybody`, or the 64 digits that `me.id` gives")
 }
 
 fn png(path: PathBuf) -> Result<PathBuf, &'static str> {
     let is_png = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
     is_png.then_some(path).ok_or("a screenshot is a PNG, so its name must end in .png")
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    duration.ok_or("expected a number of seconds, 0 or more")
-}
-
-fn lag(text: &str) -> Result<Duration, &'static str> {
-    let (number, unit) =
-        text.strip_suffix("ms").map(|it| (it, 1000)).or(text.strip_suffix('s').map(|it| (it, 1))).unzip();
-    let lag = number.and_then(|it| seconds(it.trim()).ok()).zip(unit).map(|(lag, unit)| lag / unit);
-    let lag = lag.or((text == "0").then_some(Duration::ZERO)).filter(|&lag| lag <= Duration::from_secs(10));
-    lag.ok_or("expected a time of up to 10 s with its unit, as in 200ms or 0.2s")
-}
-
-fn share(text: &str) -> Result<f64, &'static str> {
-    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |it| (it, 100.0));
-    let share =
-        number.trim().parse().ok().map(|number: f64| number / whole).filter(|it| (0.0..=1.0).contains(it));
-    share.ok_or("expected a share, as in 10% or 0.1")
 }
 
 fn ticks(text: &str) -> Result<u64, &'static str> {

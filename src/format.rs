@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use orbi_term::printable;
 
-use crate::failure::Failure;
 use crate::kingdoms;
+use orbi_peer::Failure;
 
 pub(crate) fn run(paths: &[PathBuf], only_checks: bool, color: bool) -> Result<(), Failure> {
     Failure::of_all(paths.iter().map(|path| match path.is_dir() {

@@ -9,7 +9,7 @@ use std::{env, thread};
 use orbi_term::{Relay, Remote};
 use tempfile::TempDir;
 
-use crate::cli::PeerFlags;
+use crate::cli::SeatFlags;
 
 /// How long they have to say goodbye.
 const FAREWELL: Duration = Duration::from_secs(3);
@@ -23,17 +23,24 @@ pub(crate) struct Guests {
 }
 
 impl Guests {
-    pub(crate) fn start(count: u8, flags: &PeerFlags) -> io::Result<Self> {
+    pub(crate) fn start(count: u8, flags: &SeatFlags) -> io::Result<Self> {
         let data = (count > 0).then(|| TempDir::with_prefix("orbi-guests-")).transpose()?;
         let mut guests = Self { all: Vec::new(), inputs: Arc::default(), echoes: Vec::new(), data };
         for (name, data) in
             (1..=count).map(|number| format!("guest-{number}")).zip(guests.data.iter().cycle())
         {
             let mut command = Command::new(env::current_exe()?);
-            command.args(["join", "--guest", "--mute", "--name", &name, &format!("--world={}", flags.world)]);
+            command.args([
+                "join",
+                "--guest",
+                "--mute",
+                "--name",
+                &name,
+                &format!("--world={}", flags.peer.world),
+            ]);
             command.arg("--data").arg(data.path().join(&name)).args(flags.network_and_picture());
-            command.args(flags.key.iter().flat_map(|key| ["--key".as_ref(), key.as_os_str()]));
-            command.args(flags.ways_out().map(|address| format!("--connect={address}")));
+            command.args(flags.peer.key.iter().flat_map(|key| ["--key".as_ref(), key.as_os_str()]));
+            command.args(flags.peer.ways_out().map(|address| format!("--connect={address}")));
             command.args(flags.headless.then_some("--headless"));
             // Ctrl-C is for the host's own line.
             #[cfg(unix)]

@@ -7,14 +7,7 @@ use orbi_kernel::{Source, SourceFile};
 use orbi_tools::testing::SUFFIX;
 use walkdir::WalkDir;
 
-use crate::failure::Failure;
-
-pub(crate) struct Kingdom {
-    pub(crate) source: Source,
-    /// As it was given. The demo's is empty, and it has no site.
-    pub(crate) path: PathBuf,
-    pub(crate) site: Option<Site>,
-}
+use orbi_peer::{Failure, Kingdom};
 
 pub(crate) fn demo() -> Kingdom {
     let file = SourceFile { path: "meadow.goal".into(), text: include_str!("../worlds/meadow.goal").into() };

@@ -2,20 +2,16 @@
 
 mod check;
 mod cli;
-mod failure;
 mod format;
 mod guests;
-mod keys;
 mod kingdoms;
-mod network;
-mod offline;
-mod peer;
-mod profile;
-mod register;
+mod osc;
+mod screens;
+mod seat;
 mod signals;
 mod testing;
-mod threads;
 mod travel;
+mod workspace;
 
 use std::alloc::System;
 use std::io::{self, Write};
@@ -27,9 +23,9 @@ use orbi_meter::Metered;
 use orbi_term::Streams;
 
 use crate::cli::{Cli, Command};
-use crate::failure::Failure;
-use crate::kingdoms::Kingdom;
-use crate::threads::{join, spawn_kernel};
+use orbi_peer::Failure;
+use orbi_peer::Kingdom;
+use orbi_peer::{join, spawn_kernel};
 
 /// It tells the kernel how much memory each kingdom holds.
 #[global_allocator]
@@ -46,19 +42,24 @@ fn status(outcome: Result<(), Failure>) -> u8 {
 fn dispatch(command: Command, color: bool) -> Result<(), Failure> {
     match command {
         Command::Run { paths, peers, flags } if paths.is_empty() => {
-            peer::run(vec![kingdoms::demo()], peers, &flags, color)
+            seat::run(vec![kingdoms::demo()], peers, &flags, color)
         }
         Command::Run { paths, peers, flags } => {
             let load = move || paths.iter().map(|path| kingdoms::load(path, color)).collect();
-            peer::run(join(spawn_kernel(load)?)?, peers, &flags, color)
+            seat::run(join(spawn_kernel(load)?)?, peers, &flags, color)
         }
-        Command::Join { flags } => peer::run(Vec::new(), 1, &flags, color),
+        Command::Join { flags } => seat::run(Vec::new(), 1, &flags, color),
+        Command::Workspace { paths, peers, allow, flags } => {
+            let load = move || paths.iter().map(|path| kingdoms::load(path, color)).collect();
+            workspace::run(join(spawn_kernel(load)?)?, peers, &allow, &flags, color)
+        }
+        Command::Screen { layout, names, flags } => screens::run(&layout, &names, &flags),
         Command::Exec { path, ticks } => join(spawn_kernel(move || exec(&path, ticks, color))?),
         Command::New { path } => new(&path),
         Command::Check { paths, json } => join(spawn_kernel(move || check::run(&paths, json, color))?),
         Command::Fmt { paths, check } => join(spawn_kernel(move || format::run(&paths, check, color))?),
         Command::Test { paths, flags } => join(spawn_kernel(move || testing::run(&paths, &flags, color))?),
-        Command::Key { file } => keys::make_world_key(&file),
+        Command::Key { file } => orbi_peer::make_world_key(&file),
         Command::Lsp { .. } => join(spawn_kernel(|| orbi_lsp::serve().map_err(Failure::new))?),
         Command::Completions { shell } => {
             io::stdout().write_all(&Cli::completions(shell)).or_else(Failure::of_output)

@@ -9,8 +9,8 @@ use orbi_term::printable;
 use orbi_tools::testing::{self, Options, Outcome, SUFFIX};
 
 use crate::cli::TestFlags;
-use crate::failure::Failure;
 use crate::kingdoms;
+use orbi_peer::Failure;
 
 /// Lines of a failed test's output that are shown, the latest.
 const PRINTED_SHOWN: usize = 40;

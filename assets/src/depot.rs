@@ -121,6 +121,22 @@ impl Assets for Depot {
         })));
     }
 
+    fn read_text(&mut self, kingdom: Option<&str>, path: &str) {
+        let bytes = match kingdom.map(|name| self.sites.iter().find(|site| site.name == name)) {
+            None => crate::site::read_file(path.as_ref()).map_err(|error| error.to_string()),
+            Some(Some(site)) => orbi_content::read_within(&site.folder, path),
+            Some(None) => Err("this kingdom has no folder".into()),
+        };
+        let text = bytes.and_then(|bytes| {
+            String::from_utf8(bytes).map_err(|error| {
+                let sound = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                format!("line {} is not UTF-8", 1 + sound.iter().filter(|&&byte| byte == b'\n').count())
+            })
+        });
+        let text = text.map(|text| text.trim_start_matches('\u{feff}').into());
+        self.events.push_back(AssetEvent::Text(text.map_err(|why| format!("cannot read {path}: {why}"))));
+    }
+
     fn find(&mut self, hash: Hash) {
         let is_here =
             self.unwritten.iter().any(|it| it.0 == hash) || self.cache.iter().any(|it| it.has(hash));

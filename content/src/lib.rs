@@ -57,6 +57,14 @@ pub fn gather(folder: &Path, path: &str) -> Result<Gathered, String> {
     gather_as(folder, path, path)
 }
 
+/// A file's bytes, if it lies within `folder`.
+///
+/// # Errors
+/// The cause, for the user.
+pub fn read_within(folder: &Path, path: &str) -> Result<Vec<u8>, String> {
+    Folder::open(folder, path).map(|(_, bytes)| bytes)
+}
+
 /// Reads a file that the user has chosen from anywhere. It may name files one folder up, since `models` and
 /// `textures` often lie side by side.
 ///

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, TAU};
 
-use glam::{DQuat, DVec2, DVec3, EulerRot};
+use glam::{DMat3, DQuat, DVec2, DVec3, EulerRot};
 
 use crate::shape::Ray;
 
@@ -24,6 +24,35 @@ pub(crate) struct Camera {
     pub(crate) yaw: f64,
     /// From a standing avatar's eye to the camera.
     pub(crate) boom: DVec3,
+    /// With none, it looks straight ahead through the usual field.
+    pub(crate) pane: Option<Pane>,
+}
+
+/// A screen as one eye sees it, in metres from between the eyes: X is to the right, Y up, and -Z ahead.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pane {
+    pub eye: [f64; 3],
+    /// The lower left, the lower right and the upper left.
+    pub corners: [[f64; 3]; 3],
+}
+
+impl Pane {
+    /// Which way it faces; and its middle and half its size, as if it were one metre ahead. `None` unless it is a
+    /// rectangle whose front the eye sees.
+    pub(crate) fn frustum(&self) -> Option<(DQuat, DVec2, DVec2)> {
+        let [corner, right, top] = self.corners.map(|it| DVec3::from(it) - DVec3::from(self.eye));
+        let (across, up) = ((right - corner).try_normalize()?, (top - corner).try_normalize()?);
+        let back = across.cross(up).try_normalize()?;
+        let distance = -corner.dot(back);
+        let half = DVec2::new(corner.distance(right), corner.distance(top)) / 2.0 / distance;
+        let middle = DVec2::new(corner.dot(across), corner.dot(up)) / distance + half;
+        let facing = DQuat::from_mat3(&DMat3::from_cols(across, back.cross(across), back));
+        (distance > 1e-3 && across.dot(up).abs() < 0.02).then_some((facing, middle, half))
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.frustum().is_some()
+    }
 }
 
 impl Default for Camera {
@@ -36,11 +65,12 @@ impl Default for Camera {
 impl Camera {
     pub(crate) fn new(feet: DVec3, pitch: f64, yaw: f64) -> Self {
         let yaw = if yaw.abs() > PI { (yaw + PI).rem_euclid(TAU) - PI } else { yaw };
-        Self { feet, pitch: pitch.clamp(-STEEPEST, STEEPEST), yaw, boom: DVec3::ZERO }
+        Self { feet, pitch: pitch.clamp(-STEEPEST, STEEPEST), yaw, boom: DVec3::ZERO, pane: None }
     }
 
     pub(crate) fn eye(&self) -> DVec3 {
         let eye = self.feet + DVec3::Y * EYE_HEIGHT + self.boom;
+        let eye = eye + self.pane.map_or(DVec3::ZERO, |pane| self.rotation() * DVec3::from(pane.eye));
         eye.with_y(eye.y.max(LOWEST_EYE))
     }
 

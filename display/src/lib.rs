@@ -38,6 +38,7 @@ mod egl {
 
 use std::path::PathBuf;
 
+pub use camera::Pane;
 pub use error::Error;
 use glium::glutin::context::{ContextApi, ContextAttributes, ContextAttributesBuilder, GlProfile, Version};
 use glium::winit::raw_window_handle::RawWindowHandle;
@@ -47,6 +48,7 @@ use overlay::Overlay;
 pub use picture::{Picture, check_screenshot_path};
 pub use render::Quality;
 use render::Renderer;
+pub use window::Tile;
 
 /// The size of a screenshot, and of a new window.
 const SIZE: (u32, u32) = (1280, 720);

@@ -155,7 +155,7 @@ impl World {
     fn behave(&mut self, vm: &mut Vm, tag: u32, behaviour: &Behaviour, dt: f64, salt: u64, is_replay: bool) {
         let shared = &mut self.frames[tag];
         let kind = match shared.standing {
-            _ if shared.beating.is_some() && !is_replay => return,
+            _ if shared.is_passive || shared.beating.is_some() && !is_replay => return,
             Standing::Private => shared.plain.unwrap_or(Kind::Private),
             Standing::Held if shared.owner == ME => Kind::Authority,
             Standing::Held => Kind::Prediction,

@@ -45,6 +45,26 @@ impl SlotSet {
         self.0 |= u64::from(is_in) << slot.min(63);
     }
 
+    /// Removes one, and gives whether it was there.
+    #[inline]
+    pub(crate) fn take(&mut self, slot: usize) -> bool {
+        let was_there = self.has(slot);
+        self.0 &= !(1 << slot.min(63));
+        was_there
+    }
+
+    pub(crate) fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// Its slots, of a frame that has so many.
+    #[inline]
+    pub(crate) fn below(self, count: usize) -> impl Iterator<Item = usize> {
+        let rests = std::iter::successors(Some(self.0), |rest| Some(rest & rest.wrapping_sub(1)));
+        let each = rests.map(|rest| rest.trailing_zeros() as usize).take_while(move |&at| at < count.min(64));
+        each.chain(64..if self.has(63) { count } else { 0 })
+    }
+
     pub(crate) fn has(self, slot: usize) -> bool {
         self.0 & 1 << slot.min(63) != 0
     }
@@ -79,6 +99,8 @@ pub(crate) struct Shared {
     pub(crate) has_secrets: bool,
     pub(crate) mode_slot: Option<u16>,
     pub(crate) replicated: bool,
+    /// A link has made it, and moves it in place of its behaviours.
+    pub(crate) is_passive: bool,
 
     /// The tick of its making, the last whose behaviours have run, and the next that has any.
     pub(crate) born: Time,
@@ -197,6 +219,7 @@ impl Shared {
             has_secrets: false,
             mode_slot: None,
             replicated: false,
+            is_passive: false,
             born: 0,
             beat: 0,
             due: 0,

@@ -393,6 +393,9 @@ impl World {
                 self.restart_snapshot(from);
             }
             Message::Amend { kingdom, ref line } => self.take_amendment(vm, from, kingdom, line),
+
+            Message::Post { ref message } => self.take_post(vm, from, message)?,
+            Message::Stream(ref stream) => self.take_stream(vm, from, stream),
         }
         Ok(())
     }

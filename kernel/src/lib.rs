@@ -4,6 +4,7 @@
 //! `orbi-proc` runs it in real time.
 
 mod acting;
+mod agent;
 mod assets;
 mod beat;
 mod builtins;
@@ -21,6 +22,7 @@ mod inbox;
 mod kingdom;
 mod life;
 mod limits;
+mod maps;
 mod members;
 mod outbox;
 mod overlay;

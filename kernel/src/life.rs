@@ -232,6 +232,7 @@ impl World {
     pub(crate) fn release(&mut self, vm: &mut Vm, tag: u32, destroyed: bool) {
         self.release_notes(vm, tag);
         self.release_solid(tag);
+        self.release_node(tag, destroyed);
         let Shared { frame, id, is_thing, .. } = self.frames[tag];
         self.rules.frame_changed(frame);
         self.frames.unlist(vm, tag);

@@ -289,3 +289,12 @@ pub(crate) const MAX_FAILURE: usize = 8 << 10;
 
 /// A later clock is no world's, and would leave no room to count on.
 pub(crate) const MAX_CLOCK: Time = 200 * 365 * 86_400 * SECOND;
+
+/// Keys of one link. Each end gives out half.
+pub(crate) const MAX_KEY: usize = 1 << 20;
+
+/// Files that scripts may be reading or writing at once.
+pub(crate) const MAX_FILE_ERRANDS: usize = 16;
+
+/// Answers and events that may wait for a program that embeds this peer.
+pub(crate) const MAX_REPLIES: usize = 65_536;

@@ -208,6 +208,7 @@ impl World {
         self.list_people(vm);
         self.review_sites(at);
         self.forget_files_of(at);
+        self.break_taps(vm, at);
 
         // What it sent to its own frames is left for their heir.
         for tag in self.frames.overlaid.clone() {

@@ -10,7 +10,7 @@ use orbi_proc::{
 };
 
 use crate::clock::Time;
-use crate::limits::{NET_BACKLOG, TERM_BACKLOG};
+use crate::limits::{MAX_REPLIES, NET_BACKLOG, TERM_BACKLOG};
 use crate::terminal::Desk;
 use crate::wire::{self, HEADER};
 
@@ -91,11 +91,14 @@ pub(crate) struct Outbox {
     filings: VecDeque<Closure<dyn Assets>>,
     picture: Option<Closure<dyn Display>>,
     pub(crate) window: ForWindow,
+    pub(crate) agents_error: Option<String>,
+    replies: Vec<Datum>,
 }
 
 impl Outbox {
     /// To one desk, or with none, to all.
     fn say(&mut self, desk: Option<Desk>, text: String, kind: &'static str, as_what: fn(String) -> Say) {
+        let desk = desk.filter(|&desk| desk != Desk::Agent);
         if desk != Some(Desk::Terminal) {
             self.window.line(kind, &text, desk.is_some());
         }
@@ -134,6 +137,7 @@ impl Outbox {
     pub(crate) fn error_at(&mut self, desk: Option<Desk>, rendered: String) {
         match desk {
             Some(Desk::Inspector) => self.window.tell("misfit", vec![Datum::Text(rendered)]),
+            Some(Desk::Agent) => _ = self.agents_error.get_or_insert(rendered),
             _ => self.say(desk, rendered, "error", Say::Error),
         }
     }
@@ -142,12 +146,19 @@ impl Outbox {
         match desk {
             Desk::Terminal => self.sayings.push(Say::Ready),
             Desk::Console => self.window.tell("ready", Vec::new()),
-            Desk::Inspector => {}
+            Desk::Inspector | Desk::Agent => {}
         }
     }
 
     pub(crate) fn completions(&mut self, ticket: u64, start: usize, words: Vec<String>) {
         self.sayings.push(Say::Completions(ticket, start, words));
+    }
+
+    /// For a program that stands in the display's place. False if too many wait.
+    pub(crate) fn reply(&mut self, message: Datum) -> bool {
+        let has_room = self.replies.len() < MAX_REPLIES;
+        self.replies.extend(has_room.then_some(message));
+        has_room
     }
 
     pub(crate) fn ask_report(&mut self) {
@@ -272,6 +283,9 @@ impl Outbox {
                 (Module::Store, Post::Store(Box::new(move |store| store.write(batch))))
             } else if let Some(job) = self.filings.pop_front_if(|_| assets < MAILBOX_SIZE) {
                 (Module::Assets, Post::Assets(job))
+            } else if !self.replies.is_empty() && self.can_draw() {
+                let replies = std::mem::take(&mut self.replies);
+                (Module::Display, Post::Display(Box::new(move |display| display.cue("replies", &replies))))
             } else {
                 let has_room = self.can_draw();
                 let post = self.picture.take().or_else(|| has_room.then(|| self.window.post())?);

@@ -94,6 +94,12 @@ impl Scene {
 impl World {
     #[inline]
     pub(crate) fn redraw(&mut self, tag: u32, slot: usize) {
+        self.maps.note(tag, slot);
+        self.undraw(tag, slot);
+    }
+
+    #[inline]
+    fn undraw(&mut self, tag: u32, slot: usize) {
         let shared = &mut self.frames[tag];
         if shared.file_slots.has(slot) {
             shared.file_slots = SlotSet::default();
@@ -114,7 +120,8 @@ impl World {
         if self.frames[tag].is_thing {
             self.frames[tag].file_slots = SlotSet::ALL;
         }
-        self.redraw(tag, 0);
+        self.maps.note_all(tag, self.frames[tag].is_copy());
+        self.undraw(tag, 0);
         if !self.frames[tag].undrawn.is_empty() {
             self.frames[tag].undrawn = SlotSet::ALL;
         }

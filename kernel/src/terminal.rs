@@ -23,9 +23,11 @@ pub(crate) enum Desk {
     Console,
     /// A slot's new value, as an expression.
     Inspector,
+    /// A program's, whose outcome goes to the prelude.
+    Agent,
 }
 
-const DESKS: [Desk; 3] = [Desk::Terminal, Desk::Console, Desk::Inspector];
+const DESKS: [Desk; 4] = [Desk::Terminal, Desk::Console, Desk::Inspector, Desk::Agent];
 
 #[derive(Default)]
 pub(crate) struct Prompt {
@@ -72,6 +74,10 @@ impl IndexMut<Desk> for Prompt {
 impl Prompt {
     pub(crate) fn desk_of(&self, ticket: Ticket) -> Option<Desk> {
         DESKS.into_iter().find(|&desk| matches!(self[desk].state, State::Running(line, _) if line == ticket))
+    }
+
+    pub(crate) fn is_running(&self, desk: Desk) -> bool {
+        matches!(self[desk].state, State::Running(..))
     }
 
     pub(crate) fn await_top_level(&mut self, ticket: Ticket) {
@@ -192,7 +198,9 @@ impl World {
         let runs_it =
             |desk: &Desk| matches!(self.prompt[*desk].state, State::Running(_, code) if code == main);
         if let Some(desk) = DESKS.into_iter().find(runs_it) {
-            if self.prompt[desk].echo && !value.is_nil() {
+            if desk == Desk::Agent {
+                self.end_agents_line(vm, value);
+            } else if self.prompt[desk].echo && !value.is_nil() {
                 match desk {
                     Desk::Inspector => self.give_window(vm, value),
                     _ => self.out.value(desk, vm.excerpt(value, VALUE_SHOWN)),
@@ -232,7 +240,9 @@ impl World {
     pub(crate) fn interrupt(&mut self, vm: &mut Vm, desk: Desk) {
         if let State::Running(ticket, _) = self.prompt[desk].state {
             self.kill(vm, ticket);
-            self.out.notice_at(Some(desk), "stopped".into());
+            if desk != Desk::Agent {
+                self.out.notice_at(Some(desk), "stopped".into());
+            }
         }
         if self.prompt[desk].state == State::Ending {
             self.prompt[desk].state = State::Open;

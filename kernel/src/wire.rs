@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::assets::{Binding, File};
 use crate::clock::{NEVER, Time};
 use crate::history::{Entry, Epoch, Tenure};
+use crate::maps::Stream;
 use crate::source::SourceFile;
 use crate::trust::{Law, Seal, Voice};
 use crate::view::{Area, Place, Topic};
@@ -206,6 +207,13 @@ pub(crate) enum Message {
         kingdom: KingdomId,
         line: String,
     },
+
+    /// From one prelude to another, about a link or a line to run.
+    Post {
+        message: Datum,
+    },
+    /// Never resent.
+    Stream(Stream),
 }
 
 /// What the sender wants to hold: its view, and the topics that it takes up or drops.

@@ -4,6 +4,7 @@ use goal_lang::{Class, Error, FastMap, OrderedSet, Space, Symbol, Value, Vm};
 use goal_low::{FrameId, PeerId};
 
 use crate::Config;
+use crate::agent::Agent;
 use crate::assets::Assets;
 use crate::beat::Beats;
 use crate::builtins;
@@ -13,6 +14,7 @@ use crate::convoy::Convoy;
 use crate::errands::Errands;
 use crate::frames::Frames;
 use crate::kingdom::Kingdoms;
+use crate::maps::Maps;
 use crate::members::{ME, Member};
 use crate::outbox::Outbox;
 use crate::owners::{Graves, Losses, Orphans, Owners};
@@ -82,6 +84,8 @@ pub(crate) struct World {
     pub(crate) losses: Losses,
     pub(crate) saving: Saving,
     pub(crate) trust: Trust,
+    pub(crate) maps: Maps,
+    pub(crate) agent: Agent,
 
     pub(crate) assets: Assets,
     pub(crate) scene: Scene,
@@ -173,6 +177,8 @@ impl World {
             losses: Losses::default(),
             saving: Saving::default(),
             trust: Trust::default(),
+            maps: Maps::default(),
+            agent: Agent::default(),
             assets: Assets::default(),
             scene: Scene::default(),
             prompt: Prompt::default(),
@@ -240,6 +246,8 @@ impl World {
             self.keep_physics(vm);
             next = next.min(self.keep_solids(vm));
             self.keep_rules(vm);
+            next = next.min(self.tend_maps(vm));
+            self.attend_agent(vm);
             next = next.min(self.keep_house(vm));
             next = next.min(self.next_turn()).min(self.attend_prompt()).min(self.tend_inspector(vm));
             if self.tasks.has_runnable() || self.tasks.has_held() && !self.is_congested() {

@@ -63,6 +63,12 @@ impl Assets for Files {
         self.events.push_back(AssetEvent::Written(Ok(())));
     }
 
+    fn read_text(&mut self, _: Option<&str>, path: &str) {
+        let text = self.folder.get(path).map(|bytes| String::from_utf8_lossy(bytes).into());
+        self.events
+            .push_back(AssetEvent::Text(text.ok_or(format!("cannot read {path}: there is no such file"))));
+    }
+
     fn find(&mut self, hash: Hash) {
         self.events.push_back(AssetEvent::Found(self.cache.contains_key(&hash)));
     }

@@ -111,6 +111,10 @@ pub fn tour(sim: &mut Sim) -> [Vec<Vec<u8>>; 3] {
     act(sim, ANN, "revoke(\"bob\")");
     act(sim, CAT, "mute(\"bob\"); wait(0.1); unmute(\"bob\")");
 
+    act(sim, ANN, "let arm = spawn Bone()");
+    act(sim, CAT, "let mapped = open-link(\"ann\", arm, nil, \"pull\")");
+    act(sim, ANN, "arm.rot = [1, 0, 0]");
+
     // Bob misses Ann before Cat does, and asks who owns her frames.
     sim.cut(ANN, BOB);
     sim.run(4.0);

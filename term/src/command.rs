@@ -1,7 +1,8 @@
 //! The `:commands`. Those that concern the world are lines of Goal in disguise.
 
 #[rustfmt::skip]
-const NAMES: [&str; 27] = [
+const NAMES: [&str; 33] = [
+    ":control", ":links", ":offers", ":pull", ":push", ":unlink",
     ":amend", ":answer", ":as", ":ban", ":bytecode", ":export", ":grant", ":help", ":inspect", ":kill", ":low", ":mute",
     ":net", ":panels", ":peers", ":profile", ":quit", ":reload", ":revoke", ":rights", ":source", ":tasks", ":trace",
     ":unban", ":unmute", ":untrace", ":worlds",
@@ -31,6 +32,12 @@ A line is Goal. An expression's value is shown, and names last from line to line
   :grant PEER     make a peer a co-author of your kingdom; `:revoke PEER`
   :amend K LINE   as a co-author, type a line into the kingdom K
   :rights         show who has which rights in your kingdom, or in one named
+
+  :offers TEXT    search what the others offer
+  :pull PEER X    follow a peer's tree in a copy of your own
+  :push PEER X Y  have a copy of your tree Y follow it, under a peer's X
+  :links          list your links; `:unlink N` closes one
+  :control PEER LINE    run a line at a peer that allows it
 
   :reload         read your kingdom's files again, as saving one does
   :trace X        print the writes and messages of a frame, or of X.slot
@@ -105,6 +112,35 @@ pub fn interpret(text: String) -> Action {
         (":reload", "") => Action::Ask("prelude.reload()".into()),
         (":quit" | ":peers" | ":tasks" | ":net" | ":worlds" | ":panels" | ":reload", _) => {
             Action::Say(format!("{name} takes nothing after it"))
+        }
+        (":links", "") => Action::Ask("prelude.show-links()".into()),
+        (":offers", text) => Action::Ask(format!("prelude.show-offers({})", quoted(text))),
+        (":unlink", number) if number.parse::<u32>().is_ok() => {
+            Action::Ask(format!("prelude.links()[{number}] <- close()"))
+        }
+        (":unlink", _) => Action::Say(":unlink takes a number that `:links` shows".into()),
+        (":pull" | ":push" | ":control", rest) => {
+            fn split(text: &str) -> (&str, &str) {
+                text.trim().split_once(char::is_whitespace).unwrap_or((text, ""))
+            }
+            let (peer, rest) = split(rest);
+            let (peer, (there, here)) = (quoted(peer), split(rest));
+            match (name, there, here) {
+                (":control", there, _) if !there.is_empty() => {
+                    Action::Run(format!("prelude.control({peer}, {})", quoted(rest)))
+                }
+                (":pull", there, "") if !there.is_empty() => Action::Run(format!(
+                    "(prelude.open-link({peer}, {}, nil, \"pull\") <- settle()).root",
+                    quoted(there)
+                )),
+                (":push", there, here) if !here.is_empty() => Action::Ask(format!(
+                    "prelude.open-link({peer}, {}, {here}, \"push\") <- settle()",
+                    quoted(there)
+                )),
+                _ => Action::Say(
+                    "write `:pull PEER NAME`, `:push PEER NAME THING` or `:control PEER LINE`".into(),
+                ),
+            }
         }
         (":mute", "") => Action::Ask(r#"prelude.print("muted:", prelude.muted())"#.into()),
         (":rights", "") => Action::Ask("prelude.show-rights(nil)".into()),

@@ -8,7 +8,7 @@ use glium::index::{NoIndices, PrimitiveType};
 use glium::texture::{DepthFormat, MipmapsOption, RawImage2d, Texture2d, UncompressedFloatFormat};
 use glium::uniforms::{MagnifySamplerFilter, MinifySamplerFilter, SamplerWrapFunction};
 use glium::vertex::EmptyVertexAttributes;
-use glium::{DrawParameters, Program, Surface, VertexBuffer, uniform};
+use glium::{BlitTarget, DrawParameters, Program, Surface, VertexBuffer, uniform};
 
 use super::quality::{Edges, Settings};
 use super::tiles::Strip;
@@ -120,6 +120,10 @@ impl Canvas {
 
     pub(super) fn copy_to(&self, surface: &impl Surface) {
         self.image.as_surface().fill(surface, MagnifySamplerFilter::Nearest);
+    }
+
+    pub(super) fn copy_into(&self, surface: &impl Surface, part: &BlitTarget) {
+        self.image.as_surface().blit_whole_color_to(surface, part, MagnifySamplerFilter::Nearest);
     }
 
     pub(super) fn picture(&self) -> Picture {

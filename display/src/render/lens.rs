@@ -1,6 +1,6 @@
 //! Ways of looking: the eye's, and the light's. Positions count from the eye.
 
-use glam::{DVec2, DVec3, Mat3, Mat4, Vec2, Vec3, Vec4};
+use glam::{DQuat, DVec2, DVec3, Mat3, Mat4, Vec2, Vec3, Vec4};
 
 use crate::camera::Camera;
 
@@ -42,20 +42,25 @@ pub(super) struct Lens {
     pub(super) half: Vec2,
     /// From clip space's X, Y and -1 to a point one metre ahead.
     pub(super) to_ray: Mat3,
+    pub(super) longest_ray: f32,
+    /// The way that the person faces, which is the same for all the screens of a wall.
+    pub(super) ahead: Vec3,
 }
 
 impl Lens {
     pub(super) fn new(camera: &Camera, (width, height): (u32, u32)) -> Self {
-        let half = Camera::half_extent(DVec2::new(width.into(), height.into())).as_vec2();
-        let rotation = camera.rotation().as_quat();
-        let lens =
-            Mat4::from_cols(Vec4::X / half.x, Vec4::Y / half.y, -Vec4::Z - Vec4::W, Vec4::Z * -2.0 * NEAR);
+        let straight =
+            (DQuat::IDENTITY, DVec2::ZERO, Camera::half_extent(DVec2::new(width.into(), height.into())));
+        let (facing, middle, half) = camera.pane.and_then(|pane| pane.frustum()).unwrap_or(straight);
+        let (rotation, middle, half) =
+            ((camera.rotation() * facing).as_quat(), middle.as_vec2(), half.as_vec2());
+        let depth = (middle / half).extend(-1.0).extend(-1.0);
+        let lens = Mat4::from_cols(Vec4::X / half.x, Vec4::Y / half.y, depth, Vec4::Z * -2.0 * NEAR);
         let sight = Sight::new(lens * Mat4::from_quat(rotation.inverse()), height as f32 / (2.0 * half.y));
-        let to_ray = Mat3::from_quat(rotation) * Mat3::from_diagonal(half.extend(1.0));
-        Self { eye: camera.eye(), sight, half, to_ray }
-    }
-
-    pub(super) fn ahead(&self) -> Vec3 {
-        -self.to_ray.z_axis
+        let to_ray = Mat3::from_quat(rotation)
+            * Mat3::from_cols(Vec3::X * half.x, Vec3::Y * half.y, (-middle).extend(1.0));
+        let (ahead, longest_ray) =
+            ((camera.rotation() * DVec3::NEG_Z).as_vec3(), (half + middle.abs()).extend(1.0).length());
+        Self { eye: camera.eye(), sight, half, to_ray, ahead, longest_ray }
     }
 }

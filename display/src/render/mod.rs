@@ -131,6 +131,10 @@ impl Renderer {
         self.canvas.copy_to(surface);
     }
 
+    pub(crate) fn copy_into(&self, surface: &impl Surface, part: &glium::BlitTarget) {
+        self.canvas.copy_into(surface, part);
+    }
+
     pub(crate) fn picture(&self) -> Picture {
         self.canvas.picture()
     }

@@ -118,7 +118,7 @@ impl Painter<'_> {
             {
                 self.solids(
                     target,
-                    [&Placed::point(self.lens.ahead(), radius, texture)],
+                    [&Placed::point(self.lens.ahead, radius, texture)],
                     &self.lens.sight,
                     pass,
                 )?;
@@ -145,7 +145,7 @@ impl Painter<'_> {
         cover(Shader::Ground, [2.0 * NEAR / (self.lens.eye.y as f32 * 1.001 + 0.002), 2e-7], [-9.0, 1.0])?;
         // Each band reaches a little under its neighbour, so that rounding leaves no seam.
         let sky = |has_hills| Shader::Sky { has_hills, has_stars: self.air.is_night() };
-        let hills = HIGHEST_HILL * self.lens.half.extend(1.0).length();
+        let hills = HIGHEST_HILL * self.lens.longest_ray;
         cover(sky(false), [0.0, -2e-7], [hills - 0.002, 9.0])?;
         cover(sky(self.settings.detail > 0), [0.0, -2e-7], [-0.02, hills])
     }

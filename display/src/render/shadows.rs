@@ -37,7 +37,7 @@ impl Coverage {
         let light_space = DMat3::from_cols(across, to_light.cross(across), to_light).transpose();
         let widening = f64::from(1 << HEIGHTS.iter().filter(|&&height| lens.eye.y > height).count());
         let maps = [RADII[0], RADII[1] * widening].map(|radius| {
-            let centre = lens.eye + (lens.ahead().as_dvec3() * 0.75 - DVec3::Y * 0.15) * radius;
+            let centre = lens.eye + (lens.ahead.as_dvec3() * 0.75 - DVec3::Y * 0.15) * radius;
             let centre = light_space * centre.with_y(centre.y.max(0.0));
             // Moving by whole texels keeps the edges from crawling as the user walks.
             let texel = 2.0 * radius / f64::from(texels);

@@ -4,6 +4,7 @@ mod glass;
 mod input;
 mod probe;
 mod surface;
+mod tile;
 
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -17,8 +18,10 @@ use glium::winit::event::WindowEvent;
 use glium::winit::event_loop::{ActiveEventLoop, ControlFlow, DeviceEvents, EventLoop};
 use glium::winit::platform::run_on_demand::EventLoopExtRunOnDemand;
 use glium::winit::window::{CursorIcon, WindowId};
-use orbi_proc::{Display, Input, Mailbox};
+use goal_low::Datum;
+use orbi_proc::{Display, Input, Mailbox, Request};
 use surface::Surface;
+pub use tile::Tile;
 
 use crate::overlay::Overlay;
 use crate::{Error, Options};
@@ -72,6 +75,8 @@ pub(crate) fn run(
         failure: None,
         start,
         next_frame: start,
+        frame_time: FRAME,
+        told_rate: 60.0,
         cursor: CursorIcon::Default,
         dropped: None,
         is_covered: false,
@@ -94,6 +99,9 @@ struct App<'a> {
     failure: Option<Error>,
     start: Instant,
     next_frame: Instant,
+    /// What a frame takes of late, and the rate that the links were last told of.
+    frame_time: Duration,
+    told_rate: f64,
     cursor: CursorIcon,
     /// Files that wait for the pointer, and until when.
     dropped: Option<(Vec<PathBuf>, Instant)>,
@@ -120,7 +128,17 @@ impl App<'_> {
         // Counting from the last due time keeps the rate from sagging by each wake-up's delay.
         self.next_frame = (self.next_frame + FRAME).clamp(now + FRAME * 3 / 4, now + FRAME);
         self.overlay.exchange(self.mailbox, now - self.start);
-        surface.present(self.overlay)
+        surface.present(self.overlay)?;
+        self.frame_time = (self.frame_time * 7 + now.elapsed().max(FRAME)) / 8;
+        let rate = (1.0 / self.frame_time.as_secs_f64()).round().max(1.0);
+        if (rate - self.told_rate).abs() > self.told_rate / 8.0 {
+            self.told_rate = rate;
+            self.overlay.navigator.tell(Input::Window(Request::Call {
+                function: "_drawn-at",
+                args: vec![Datum::Number(rate)],
+            }));
+        }
+        Ok(())
     }
 
     fn place_dropped(&mut self, now: Instant) {

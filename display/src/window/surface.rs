@@ -14,7 +14,7 @@ use glium::winit::dpi::LogicalSize;
 use glium::winit::event::WindowEvent;
 use glium::winit::event_loop::ActiveEventLoop;
 use glium::winit::raw_window_handle::HasWindowHandle;
-use glium::winit::window::Window;
+use glium::winit::window::{Window, WindowAttributes};
 use glutin_winit::DisplayBuilder;
 
 use super::glass::Glass;
@@ -41,7 +41,12 @@ impl Surface {
         overlay: &mut Overlay,
     ) -> Result<Self, Error> {
         let no_gl = |cause: Failure| Error::NoGl(cause.to_string());
-        let (window, config) = create_window(event_loop, &options.title).map_err(no_gl)?;
+        let attributes = Window::default_attributes()
+            .with_title(&options.title)
+            .with_inner_size(LogicalSize::new(SIZE.0, SIZE.1))
+            .with_min_inner_size(LogicalSize::new(320, 240))
+            .with_visible(false);
+        let (window, config) = create_window(event_loop, attributes).map_err(no_gl)?;
         let display = create_display(&window, &config).map_err(no_gl)?;
         let context = display.get_context();
         let renderer = Renderer::new(context, SIZE, options.quality)?;
@@ -89,17 +94,15 @@ impl Surface {
 
 /// Another program may destroy the window in the middle of a frame. winit would keep the errors that
 /// follow, and panic at them when it hears that the window has gone.
-fn ignore_x11_errors() {
+pub(super) fn ignore_x11_errors() {
     #[cfg(all(unix, not(target_vendor = "apple")))]
     glium::winit::platform::x11::register_xlib_error_hook(Box::new(|_, _| true));
 }
 
-fn create_window(event_loop: &ActiveEventLoop, title: &str) -> Result<(Window, Config), Failure> {
-    let attributes = Window::default_attributes()
-        .with_title(title)
-        .with_inner_size(LogicalSize::new(SIZE.0, SIZE.1))
-        .with_min_inner_size(LogicalSize::new(320, 240))
-        .with_visible(false);
+pub(super) fn create_window(
+    event_loop: &ActiveEventLoop,
+    attributes: WindowAttributes,
+) -> Result<(Window, Config), Failure> {
     // The canvas has the depth and the samples; the window only takes a copy of it.
     let template = ConfigTemplateBuilder::new().with_alpha_size(0).with_depth_size(0).with_stencil_size(0);
     let plainest = |configs: Box<dyn Iterator<Item = Config> + '_>| {
@@ -114,13 +117,16 @@ fn create_window(event_loop: &ActiveEventLoop, title: &str) -> Result<(Window, C
 }
 
 #[allow(unsafe_code)]
-fn create_display(window: &Window, config: &Config) -> Result<glium::Display<WindowSurface>, Failure> {
+pub(super) fn create_display(
+    window: &Window,
+    config: &Config,
+) -> Result<glium::Display<WindowSurface>, Failure> {
     let handle = window.window_handle()?.as_raw();
     let size = window.inner_size();
     let [width, height] =
         [size.width, size.height].map(|side| NonZeroU32::new(side).unwrap_or(NonZeroU32::MIN));
     let attributes = SurfaceAttributesBuilder::<WindowSurface>::new().build(handle, width, height);
-    // SAFETY: the handle is that of a live window, which `Surface` drops after the display.
+    // SAFETY: the handle is that of a live window, which each caller drops after the display.
     let surface = unsafe { config.display().create_window_surface(config, &attributes) }?;
     // SAFETY: as above.
     let context = unsafe { config.display().create_context(config, &context_attributes(Some(handle))) }?;

@@ -20,6 +20,9 @@ pub trait Assets {
     /// Writes a new file, and never over an old one. Answers `Written`.
     fn export(&mut self, path: &Path, text: &str);
 
+    /// Reads a file from the folder of one of this peer's kingdoms, or with none from anywhere. Answers `Text`.
+    fn read_text(&mut self, kingdom: Option<&str>, path: &str);
+
     /// Answers `Found`, without reading it.
     fn find(&mut self, hash: Hash);
 
@@ -47,6 +50,7 @@ pub enum AssetEvent {
     Bundle(Option<Arc<[u8]>>),
     Levels(Result<Vec<f32>, String>),
     Sources(Vec<Offer>),
+    Text(Result<String, String>),
     Written(Result<(), String>),
 
     /// The rest answer nothing.

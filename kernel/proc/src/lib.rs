@@ -6,12 +6,14 @@
 
 mod assets;
 mod mailbox;
+mod mirror;
 mod modules;
 mod store;
 mod switchboard;
 
 pub use assets::{AssetEvent, Assets, Hash, Measure, Offer, Reading};
 pub use mailbox::{MAILBOX_SIZE, Mailbox, Outlet};
+pub use mirror::Mirror;
 pub use modules::{
     Asset, Audience, Closure, Core, Display, Input, MAX_MESSAGE, MAX_UNRELIABLE, Module, Net, NetEvent, Post,
     Priority, Quality, Request, Route, Term,

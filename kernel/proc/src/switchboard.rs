@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use crate::mailbox::Line;
-use crate::{Assets, Core, Display, Input, Mailbox, Module, Net, Post, Store, Term};
+use crate::mirror::reflect;
+use crate::{Assets, Core, Display, Input, Mailbox, Mirror, Module, Net, Post, Store, Term};
 
 /// Inputs taken from one module between two steps, so that a flood from one cannot starve the others.
 const INPUTS_PER_STEP: usize = 64;
@@ -32,6 +33,7 @@ pub struct Switchboard {
     assets: Line<dyn Assets>,
     /// How long an order to quit waits for assets that are on their way.
     patience: Duration,
+    mirrors: Vec<Mirror>,
     doorbell: Receiver<()>,
     /// Keeps the bell connected after every module has gone.
     _bell_pull: Sender<()>,
@@ -53,7 +55,17 @@ impl Switchboard {
             assets: assets_box,
         };
         (
-            Self { term, net, display, store, assets, patience: Duration::ZERO, doorbell, _bell_pull: pull },
+            Self {
+                term,
+                net,
+                display,
+                store,
+                assets,
+                patience: Duration::ZERO,
+                mirrors: Vec::new(),
+                doorbell,
+                _bell_pull: pull,
+            },
             mailboxes,
         )
     }
@@ -61,6 +73,10 @@ impl Switchboard {
     /// For a peer whose last view is to be saved. A second order to quit does not wait.
     pub fn await_assets(&mut self, patience: Duration) {
         self.patience = patience;
+    }
+
+    pub fn mirror_display(&mut self, mirrors: Vec<Mirror>) {
+        self.mirrors = mirrors;
     }
 
     /// Runs `core` on this thread until it has ended. After `lifetime` it is told to quit.
@@ -140,7 +156,8 @@ impl Switchboard {
             match post {
                 Post::Term(closure) => self.term.post(closure),
                 Post::Net(closure) => self.net.post(closure),
-                Post::Display(closure) => self.display.post(closure),
+                Post::Display(closure) if self.mirrors.is_empty() => self.display.post(closure),
+                Post::Display(closure) => self.display.post(reflect(closure, self.mirrors.clone())),
                 Post::Store(closure) => self.store.post(closure),
                 Post::Assets(closure) => self.assets.post(closure),
             }

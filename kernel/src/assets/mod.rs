@@ -68,6 +68,8 @@ enum Job {
     Import(String, [f64; 3]),
     Reread,
     Export(String),
+    /// A script's, by its ticket.
+    Text(u32),
     Find(File),
     Load(File),
     Store(File),
@@ -140,6 +142,23 @@ impl World {
         );
     }
 
+    /// Writes `text`, or with none reads: in a kingdom's folder, or with none anywhere.
+    pub(crate) fn file_text(
+        &mut self,
+        ticket: u32,
+        kingdom: Option<String>,
+        path: String,
+        text: Option<String>,
+    ) {
+        self.start_job(
+            Job::Text(ticket),
+            Box::new(move |assets| match text {
+                Some(text) => assets.export(path.as_ref(), &text),
+                None => assets.read_text(kingdom.as_deref(), &path),
+            }),
+        );
+    }
+
     /// Whether something that the user has asked of the disk is still to be done.
     pub(crate) fn is_filing(&self) -> bool {
         self.assets.is_doing(|job| matches!(job, Job::Reread | Job::Export(_)))
@@ -167,6 +186,10 @@ impl World {
             (Some(Job::Export(path)), AssetEvent::Written(outcome)) => {
                 self.out.notice(outcome.err().unwrap_or_else(|| format!("wrote {path}")));
             }
+            (Some(Job::Text(ticket)), AssetEvent::Written(outcome)) => {
+                self.agent.filed(ticket, outcome.map(|()| String::new()))
+            }
+            (Some(Job::Text(ticket)), AssetEvent::Text(outcome)) => self.agent.filed(ticket, outcome),
             (Some(Job::Find(file)), AssetEvent::Found(is_here)) => self.note_stock(file, is_here),
             (Some(Job::Load(file)), AssetEvent::Bundle(bundle)) => self.take_bundle(file, bundle),
             (Some(Job::Store(file)), AssetEvent::Bundle(bundle)) => self.stored(file, bundle),

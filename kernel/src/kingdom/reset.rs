@@ -62,6 +62,7 @@ impl World {
         self.end_matching(vm, |run| run.builder() == at, |shared| u32::from(shared.builder) == at);
         vm.end_watches_of(at);
         self.call_prelude_later(vm, self.own_run(0), "_unobserve-all", &[f64::from(at).into()]);
+        self.call_prelude_later(vm, self.own_run(0), "_close-links-of", &[f64::from(at).into()]);
         for tag in self.frames.tags(|it| u32::from(it.builder) == at) {
             let shared = &mut self.frames[tag];
             (shared.builder, shared.is_remade) = (0, false);

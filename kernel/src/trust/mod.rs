@@ -43,6 +43,10 @@ pub(crate) const BUILTINS: Builtins = &[
     ("", "_is-co-author(frame)", "", Gives(|world, call| {
         Ok(call.vm.tag(call.frame(0)?).is_some_and(|tag| world.may_write(world.run.sender, tag)).into())
     })),
+    ("", "_is-entrusted(peer, frame)", "", Gives(|world, call| judge(world, call, World::may_write))),
+    ("", "_is-banned(peer, frame)", "", Gives(|world, call| {
+        judge(world, call, |world, member, tag| world.is_banned(member, world.frames[tag].kingdom))
+    })),
     ("", "_open-to-all(methods)", "", Gives(open_to_all)),
 ];
 
@@ -70,6 +74,14 @@ pub(crate) enum Voice {
     Hearsay,
     /// Such a kingdom's code has made it, so it has no more right than a visitor's.
     Stranger,
+}
+
+fn judge(world: &World, call: &Call<'_>, test: fn(&World, u32, u32) -> bool) -> Result<Value> {
+    let member = world.members.iter().position(|member| Some(member.frame) == call.arg(0).as_frame());
+    Ok(member
+        .zip(call.vm.tag(call.frame(1)?))
+        .is_some_and(|(member, tag)| test(world, member as u32, tag))
+        .into())
 }
 
 fn open_to_all(world: &mut World, call: &mut Call<'_>) -> Result<Value> {

@@ -59,8 +59,13 @@ impl Driver {
     }
 
     /// With a scope that reaches the LAN, this peer then bridges its site.
-    pub fn link(&mut self, wan: Box<dyn Wan>) {
-        self.wan = Some(wan);
+    pub fn with_links(self, wan: Box<dyn Wan>) -> Self {
+        Self { wan: Some(wan), ..self }
+    }
+
+    /// For a group that is no world, and so is not to be listed among them.
+    pub fn unlisted(self) -> Self {
+        Self { lobby: None, ..self }
     }
 
     /// Serves `mailbox` on this thread until the kernel has ended, and then leaves the world.

@@ -19,6 +19,7 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 use orbi_net::{MAX_SEALED, Topic, Wan, WorldKey};
+use zenoh::key_expr::KeyExpr;
 use zenoh::pubsub::Subscriber;
 use zenoh::qos::CongestionControl;
 use zenoh::sample::{Locality, Sample};
@@ -198,14 +199,19 @@ struct Carrier {
 
 impl Carrier {
     fn run(mut self, orders: &Receiver<Vec<Packet>>) {
+        let mut last: Option<(Topic, KeyExpr)> = None;
         for packets in orders {
             if let Some(topics) = { self.shared.topics.lock().unwrap().take() } {
                 self.listen_to(&topics);
             }
             for (topic, bytes) in packets {
                 // `Block` would stall for 5 s and then lose it anyway. The protocol repairs what is dropped.
-                let put =
-                    self.session.put(self.keys.of(topic), bytes).congestion_control(CongestionControl::Drop);
+                let key = last.take().filter(|it| it.0 == topic).map(|it| it.1);
+                let Some(key) = key.or_else(|| self.keys.of(topic).try_into().ok()) else { continue };
+                let put = self
+                    .session
+                    .put(&last.insert((topic, key)).1, bytes)
+                    .congestion_control(CongestionControl::Drop);
                 let _ = put.allowed_destination(Locality::Remote).wait();
             }
         }

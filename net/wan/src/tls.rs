@@ -60,7 +60,10 @@ impl Tunnels {
         let (own, mut roots) = (PrivateKeyDer::Pkcs8(own.serialize_der().into()), RootCertStore::empty());
         roots.add(authority.der().clone())?;
 
-        #[allow(deprecated, reason = "it has no post-quantum exchange, but all that passes is encrypted already")]
+        #[allow(
+            deprecated,
+            reason = "it has no post-quantum exchange, but all that passes is encrypted already"
+        )]
         let provider = Arc::new(tokio_rustls::rustls::crypto::ring::default_provider());
         let verifier =
             WebPkiClientVerifier::builder_with_provider(roots.clone().into(), provider.clone()).build()?;

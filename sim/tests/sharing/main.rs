@@ -10,6 +10,8 @@ mod costs;
 mod editing;
 mod forgery;
 mod groups;
+mod locks;
+mod maps;
 mod members;
 mod modes;
 mod owners;

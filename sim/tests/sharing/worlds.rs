@@ -123,3 +123,110 @@ fn two_take_turns_until_one_has_four_in_a_row() {
     all_see(&mut sim, "[game.is-over, len(instances(Disc))]", "[false, 0]");
     assert_no_errors(&sim);
 }
+
+#[test]
+fn a_crowd_is_pulled_with_every_bone_and_edited_through_feedback() {
+    let mut sim = trio(include_str!("../../../worlds/crowd.goal"));
+    act(&mut sim, BOB, r#"let copy = (open-link("ann", "crowd", nil, "feedback") <- settle()).root"#);
+    act(&mut sim, BOB, r#"let ada = part-of(copy, "extra-3"); let turn = ada.bones[14].rot; wait(0.3)"#);
+    assert_eq!(
+        ask(&mut sim, BOB, "[len(subtree(copy)), ada.bones[14].rot != turn, owner-of(ada.bones[14]) == me]"),
+        "[1026, true, true]"
+    );
+    act(&mut sim, BOB, "ada.clip = nil; wait(1.5)");
+    assert_eq!(
+        ask(&mut sim, BOB, "pose-of(ada)"),
+        ask(&mut sim, ANN, r#"pose-of(part-of(crowd, "extra-3"))"#)
+    );
+    assert_no_errors(&sim);
+}
+
+#[test]
+fn a_mesh_is_pushed_to_the_projector_and_watched_by_a_classmate() {
+    let mut sim = trio(include_str!("../../../worlds/mesh-class.goal"));
+    act(
+        &mut sim,
+        BOB,
+        r#"object saddle : Thing { shape = "mesh"; mesh = surface(fn(x, z) { return x * z }) }"#,
+    );
+    act(
+        &mut sim,
+        BOB,
+        r#"offer(saddle, "mine", false); open-link("ann", "projector", saddle, "push") <- settle(); wait(1)"#,
+    );
+    act(
+        &mut sim,
+        CAT,
+        r#"let copy = (open-link("bob", offers("mine")[0]["name"], nil, "pull") <- settle()).root"#,
+    );
+    act(&mut sim, BOB, r#"saddle.mesh["points"][0].y = 5"#);
+    assert_eq!(ask(&mut sim, CAT, r#"copy.mesh["points"][0].y"#), "5");
+    let shown =
+        r#"let it = part-of(projector, "saddle"); [it.mesh["points"][0].y, is-a(it.parent, Turntable)]"#;
+    assert_eq!(ask(&mut sim, ANN, shown), "[5, true]");
+    assert_no_errors(&sim);
+}
+
+#[test]
+fn two_authors_hand_the_idler_over_under_its_lock() {
+    let mut sim = Sim::new(1, Faults::slow(0.02));
+    let gear = include_str!("../../../worlds/gears/gear.goal");
+    for (name, text) in [
+        ("ann", include_str!("../../../worlds/gears/mill.goal")),
+        ("bob", include_str!("../../../worlds/gears/crank.goal")),
+    ] {
+        let source = text.replace("import \"gear.goal\"", gear);
+        sim.launch(
+            name,
+            orbi_sim::Launch { source: Some(&source), at: Some([0.0; 2]), ..Default::default() },
+        );
+    }
+    sim.start("cat", None);
+    sim.run(9.0);
+    all_see(
+        &mut sim,
+        "[idler.handovers >= 3, mill-wheel.rot.z > 3, crank-wheel.rot.z < -3]",
+        "[true, true, true]",
+    );
+    assert_no_errors(&sim);
+}
+
+#[test]
+fn two_move_the_coasters_knots_and_ride() {
+    let mut sim = trio(include_str!("../../../worlds/coaster.goal"));
+    for (peer, n) in [(BOB, 0), (CAT, 1)] {
+        act(
+            &mut sim,
+            peer,
+            &format!(". instances(Knot)[{}] <- set-position([{n}, 12, 0]); sit(cars[{n}])", 4 * n),
+        );
+    }
+    sim.run(1.0);
+    all_see(
+        &mut sim,
+        "[round(children-of(track)[60].pos.y), cars[0].sitter.name, cars[1].sitter.name]",
+        r#"[12, "bob", "cat"]"#,
+    );
+    assert_eq!(
+        ask(&mut sim, BOB, "let was = place-of(me); wait(1); distance(was, place-of(me)) > 1"),
+        "true"
+    );
+    assert_no_errors(&sim);
+}
+
+#[test]
+fn poses_are_saved_spliced_and_put_on_another_figure() {
+    let mut sim = trio(include_str!("../../../worlds/poser.goal"));
+    for button in ["Save the pose", "Forward", "Save the pose", "Put on the understudy"] {
+        act(&mut sim, BOB, &format!(". desk <- press({button:?})"));
+    }
+    all_see(&mut sim, r#"round(pose-of(understudy)["right-arm"].x, 2)"#, "0.3");
+    act(
+        &mut sim,
+        CAT,
+        r#". desk <- splice(1, 1, [["head": [0, 1, 0]]]); . desk <- press("Play on the understudy")"#,
+    );
+    let most = r#"max-by(generate(90, fn(n) { wait(0); return understudy.bones[5].rot.y }), abs) > 0.95"#;
+    assert_eq!(ask(&mut sim, CAT, &format!("[len(desk.poses), {most}]")), "[3, true]");
+    assert_no_errors(&sim);
+}

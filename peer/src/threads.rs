@@ -7,17 +7,17 @@ use crate::failure::Failure;
 /// The compiler recurses over nested source, and needs the same room on every platform.
 const KERNEL_STACK_BYTES: usize = 16 << 20;
 
-type Thread<T> = JoinHandle<Result<T, Failure>>;
+pub(crate) type Thread<T> = JoinHandle<Result<T, Failure>>;
 
 /// For all work that parses, compiles or runs Goal.
-pub(crate) fn spawn_kernel<T: Send + 'static>(
+pub fn spawn_kernel<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
 ) -> Result<Thread<T>, Failure> {
     let thread = thread::Builder::new().name("kernel".into()).stack_size(KERNEL_STACK_BYTES);
     thread.spawn(work).map_err(Failure::to_start)
 }
 
-pub(crate) fn spawn_module(
+pub fn spawn_module(
     name: &str,
     serve: impl FnOnce() -> Result<(), Failure> + Send + 'static,
 ) -> Result<Thread<()>, Failure> {
@@ -25,6 +25,6 @@ pub(crate) fn spawn_module(
 }
 
 /// A thread that panicked has said so already.
-pub(crate) fn join<T>(thread: Thread<T>) -> Result<T, Failure> {
+pub fn join<T>(thread: Thread<T>) -> Result<T, Failure> {
     thread.join().unwrap_or_else(|_| Err(Failure::default()))
 }

@@ -55,7 +55,7 @@ pub(crate) fn identity(file: &Path) -> Result<SigningKey, Failure> {
     Ok(SigningKey::from_bytes(&secret.map_err(Failure::new)?))
 }
 
-pub(crate) fn world_key(file: &Path) -> Result<WorldKey, Failure> {
+pub fn world_key(file: &Path) -> Result<WorldKey, Failure> {
     let shown = file.display();
     WORLD_KEY.read(file).map(WorldKey::new).map_err(|fault| {
         Failure::new(match fault {
@@ -74,7 +74,7 @@ pub(crate) fn world_key(file: &Path) -> Result<WorldKey, Failure> {
 }
 
 /// `orbi key`.
-pub(crate) fn make_world_key(file: &Path) -> Result<(), Failure> {
+pub fn make_world_key(file: &Path) -> Result<(), Failure> {
     let shown = file.to_string_lossy();
     let secret = WORLD_KEY.make(file).map_err(|error| match error.kind() {
         ErrorKind::AlreadyExists => {

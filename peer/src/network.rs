@@ -2,14 +2,20 @@
 
 use ed25519_dalek::SigningKey;
 use orbi_net::{Config, Driver, Guard, Scope, WorldKey};
-use orbi_wan::Links;
 
-use crate::cli::PeerFlags;
 use crate::failure::Failure;
+use crate::flags::PeerFlags;
 use crate::keys;
 
-/// Without a key, anybody who can reach a link could join the world, and run code here.
 pub(crate) fn key(flags: &PeerFlags) -> Result<Option<WorldKey>, Failure> {
+    #[cfg(feature = "links")]
+    check_links(flags)?;
+    flags.key.as_deref().map(keys::world_key).transpose()
+}
+
+/// Without a key, anybody who can reach a link could join the world, and run code here.
+#[cfg(feature = "links")]
+fn check_links(flags: &PeerFlags) -> Result<(), Failure> {
     let links = [("--listen", &flags.listen), ("--connect", &flags.connect)];
     let mut links =
         links.into_iter().flat_map(|(flag, addresses)| addresses.iter().map(move |it| (flag, it)));
@@ -25,13 +31,19 @@ pub(crate) fn key(flags: &PeerFlags) -> Result<Option<WorldKey>, Failure> {
             "{flag} {address} {why}, so it needs --key FILE; `orbi key FILE` makes one"
         )));
     }
-    flags.key.as_deref().map(keys::world_key).transpose()
+    Ok(())
 }
 
-pub(crate) fn scope(flags: &PeerFlags) -> Scope {
-    match &flags.interface {
-        Some(interface) => Scope::Interface(interface.clone()),
-        None if flags.lan => Scope::Lan,
+impl PeerFlags {
+    pub fn scope(&self) -> Scope {
+        scope_of(self.lan, self.interface.as_deref())
+    }
+}
+
+pub fn scope_of(lan: bool, interface: Option<&str>) -> Scope {
+    match interface {
+        Some(interface) => Scope::Interface(interface.into()),
+        None if lan => Scope::Lan,
         None => Scope::Loopback,
     }
 }
@@ -45,10 +57,11 @@ pub(crate) fn bind(
     let mut entropy = [0; 32];
     getrandom::fill(&mut entropy).map_err(Failure::to_start)?;
     let guard = Guard::new(&config, identity, entropy, key.clone());
-    let mut driver = Driver::bind(config, guard, scope(flags)).map_err(Failure::new)?;
+    let driver = Driver::bind(config, guard, flags.scope()).map_err(Failure::new)?;
+    #[cfg(feature = "links")]
     if flags.has_links() {
-        let links = Links::open(&flags.world, key.as_ref(), &flags.listen, &flags.connect);
-        driver.link(Box::new(links.map_err(Failure::new)?));
+        let links = orbi_wan::Links::open(&flags.world, key.as_ref(), &flags.listen, &flags.connect);
+        return Ok(driver.with_links(Box::new(links.map_err(Failure::new)?)));
     }
     Ok(driver)
 }

@@ -4,8 +4,8 @@ use std::env;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use crate::cli::{self, MAX_NAME_BYTES};
 use crate::failure::Failure;
+use crate::flags::{self, MAX_NAME_BYTES};
 use crate::register::{Register, Use};
 
 pub(crate) struct Profile {
@@ -75,7 +75,7 @@ impl Profile {
     pub(crate) fn default_name(&self) -> String {
         let from_home = || Some(env::home_dir()?.file_name()?.to_str()?.to_owned());
         let logins = ["USER", "LOGNAME", "USERNAME"].into_iter().filter_map(|key| env::var(key).ok());
-        let login = logins.chain(from_home()).find_map(|login| cli::name(&login).ok());
+        let login = logins.chain(from_home()).find_map(|login| flags::name(&login).ok());
         let login = login.unwrap_or_else(|| "visitor".into());
         let suffix = if self.number == 1 { String::new() } else { format!("-{}", self.number) };
         [&login[..login.floor_char_boundary(MAX_NAME_BYTES - suffix.len())], &suffix].concat()
