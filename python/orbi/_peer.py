@@ -11,7 +11,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Self
 
 from ._frame import Frame
 from ._native import Session
@@ -77,7 +77,7 @@ class Peer:
         atexit.register(self.close)
         self._awaited[0].get()
 
-    def __enter__(self) -> Peer:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -140,7 +140,7 @@ class Peer:
         if kind == "ended":
             raise Error("this peer has left the world")
         if kind == "fault":
-            raise GoalError(value)
+            raise GoalError(str(value))
         return value
 
     def _watch(self, frame: Frame, slot: str, callback: Callable[[Any, Any], object]) -> int:

@@ -10,7 +10,6 @@ import unittest
 from pathlib import Path
 
 import numpy
-
 import orbi
 
 LAND = """

@@ -138,7 +138,7 @@ pub fn interpret(text: String) -> Action {
                     quoted(there)
                 )),
                 _ => Action::Say(
-                    "write `:pull PEER NAME`, `:push PEER NAME THING` or `:control PEER LINE`".into(),
+                    "write `:pull PEER THEIRS`, `:push PEER THEIRS YOURS` or `:control PEER LINE`".into(),
                 ),
             }
         }

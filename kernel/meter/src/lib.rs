@@ -152,6 +152,7 @@ mod tests {
     static ALLOCATOR: Metered<System> = Metered(System);
 
     #[test]
+    #[allow(clippy::disallowed_methods, reason = "it is about threads")]
     fn a_block_is_its_last_growers_until_any_thread_frees_it() {
         let (ann, bob) = (Account::open(), Account::open());
         let mut block = ann.during(|| black_box(vec![7u8; 1000]));

@@ -322,7 +322,7 @@ fn make_bare(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     }
     let space = if kingdom == 0 { Space::LIBRARY } else { world.kingdoms[kingdom].space };
     // It is no part of what a top level makes, which is found again by its order.
-    let outer = std::mem::replace(&mut world.run, Run::default());
+    let outer = std::mem::take(&mut world.run);
     world.run = Run { seed: world.token(), by_hand: outer.by_hand, ..world.own_run(kingdom) };
     let birth = world.birth(vm, class, space, None, &given);
     let frame = birth.map(|(Birth::Whole(frame) | Birth::Likeness(frame) | Birth::Known(frame))| {

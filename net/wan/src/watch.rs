@@ -25,8 +25,8 @@ pub(crate) fn start(session: &Session, shared: &Arc<Shared>, connect: &[Address]
     let spawn = |work: Box<dyn FnOnce() + Send>| thread::Builder::new().name("link watch".into()).spawn(work);
     let (session, weak) = (session.clone(), Arc::downgrade(shared));
     spawn(Box::new(move || list_links(&session, &weak)))?;
-    for address in connect.iter().cloned() {
-        let weak = Arc::downgrade(shared);
+    for address in connect {
+        let (address, weak) = (address.clone(), Arc::downgrade(shared));
         spawn(Box::new(move || follow(&address, &weak)))?;
     }
     Ok(())

@@ -217,7 +217,7 @@ fn a_variation_is_kept_pushed_or_reverted_and_a_strict_pass_ends_all_others() {
     );
     act(&mut sim, BOB, r#"link <- push(at("twig")); link <- reconcile(false); link <- settle()"#);
     pair_sees(&mut sim, r#"[tree.n, at("twig").n, at("leaf").n]"#, ["[0, 2, 8]", "[3, 2, 1]"]);
-    act(&mut sim, BOB, "link <- reconcile(true); link <- settle()");
+    act(&mut sim, BOB, r#"at("twig").parent = nil; link <- reconcile(true); link <- settle()"#);
     assert_eq!(ask(&mut sim, BOB, r#"[tree.n, at("extra"), at("leaf").n]"#), "[0, nil, 1]");
     assert_eq!(
         ask(&mut sim, BOB, r#"link <- revert(at("leaf")); link <- settle(); link <- compare()"#),
@@ -284,6 +284,8 @@ fn a_lock_crosses_a_link_and_holds_against_the_other_end() {
     pair_sees(&mut sim, "[lock-holder(tree).name, tree.n]", [r#"["bob", 1]"#, r#"["bob", 0]"#]);
     act(&mut sim, ANN, "take-lock(tree); wait(0.1); tree.n = 2");
     pair_sees(&mut sim, "[lock-holder(tree).name, tree.n]", [r#"["ann", 2]"#; 2]);
+    act(&mut sim, BOB, "link <- close()");
+    pair_sees(&mut sim, "lock-holder(tree) != nil", ["true", "false"]);
 }
 
 #[test]
@@ -317,6 +319,14 @@ fn a_strangers_code_opens_no_link_and_reads_no_file() {
         BOB,
         r#"fn leak() { open-link("bob", "tree", nil, "pull") }; fn pry() { read-bvh("a.bvh") }"#,
     );
+    act(
+        &mut sim,
+        BOB,
+        "object bug { method go() { if me.name == \"ann\" { offer(find(\"ann.shelf\"), \"taken\", true) } } }",
+    );
+    act(&mut sim, ANN, "me.radius = 9000; wait(1)");
+    act(&mut sim, BOB, ". bug <- go()");
+    assert_eq!(ask(&mut sim, ANN, r#"[alive(bug), offers("taken")]"#), "[true, []]");
     refused(&mut sim, ANN, "leak()", "only a person's own");
     refused(&mut sim, ANN, "pry()", "only a typed line may read");
     refused(&mut sim, BOB, r#"control("ann", "1")"#, "does not let bob control it");
