@@ -136,14 +136,17 @@ pub(crate) struct Shared {
     pub(crate) is_made_anew: bool,
     /// The slots that no longer follow the source.
     pub(crate) written: SlotSet,
-    /// Whether the save has it, and whether it has changed since.
+    /// Whether the save has it; whether it has changed since; and whether its `transient` slots have.
     pub(crate) is_saved: bool,
     pub(crate) is_unsaved: bool,
+    pub(crate) is_drifting: bool,
 
     /// Where it is and, at the owner, where its holders have been told that it is.
     pub(crate) place: Option<Place>,
     pub(crate) site: Option<Place>,
     pub(crate) is_unlocated: bool,
+    /// The [era](crate::view::Sites::era) in which its site was last found to have no holder, or 0.
+    pub(crate) unheld_in: u32,
     /// At the owner: the frame whose place it shares, and how far it may go from that. Without one, how far it
     /// and those that follow it reach.
     pub(crate) leader: Option<u32>,
@@ -241,9 +244,11 @@ impl Shared {
             written: SlotSet::default(),
             is_saved: false,
             is_unsaved: false,
+            is_drifting: false,
             place: None,
             site: None,
             is_unlocated: false,
+            unheld_in: 0,
             leader: None,
             reach: 0.0,
             version: 0,

@@ -111,6 +111,9 @@ pub(crate) const SNAPSHOT_STRETCH: usize = 64 << 10;
 /// How often changes are saved. With the store's own time, that loses under a second.
 pub(crate) const SAVE_PERIOD: Time = SECOND * 2 / 5;
 
+/// Frames in one batch of which only `transient` slots have changed. Others like them wait for their turn.
+pub(crate) const SAVED_DRIFTERS: usize = 1000;
+
 /// How much of an owner's past a crash may take.
 pub(crate) const UNSAVED: Time = SECOND;
 

@@ -113,7 +113,10 @@ impl World {
         match shared.replicated {
             true if is_plain && self.run.is_beat && self.run.subject == Some(tag) => {}
             false if is_plain && (self.run.is_beat || info.prefixes.transient) => {
-                self.have_news(tag, News::Glimpse)
+                // Whoever comes to hold it begins with a whole state.
+                if shared.unheld_in != self.sites.era() {
+                    self.have_news(tag, News::Glimpse);
+                }
             }
             _ => self.have_news(tag, News::Commit),
         }
@@ -217,10 +220,12 @@ impl World {
             };
             self.send_on(Some(audience), &message);
         }
-        if news == News::Whole || self.holders(tag).is_empty() {
+        let is_unheld = self.holders(tag).is_empty();
+        if news == News::Whole || is_unheld {
             self.forget_bases(tag);
         }
         let shared = &mut self.frames[tag];
+        shared.unheld_in = if is_unheld { self.sites.era() } else { 0 };
         (shared.committed, shared.changed) = (shared.version, SlotSet::default());
         [&mut shared.taken, &mut shared.acts, &mut shared.causes].into_iter().for_each(Ledger::settle);
         if shared.site != shared.place {

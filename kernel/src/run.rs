@@ -395,7 +395,7 @@ impl Host for World {
             let actor = self.members[self.run.sender as usize].mark;
             shared.acts.set(actor, shared.acts.get(actor).saturating_add(1));
         }
-        self.touch(tag);
+        self.touch_slot(vm, tag, slot);
         if is_initial {
             self.locate(vm, tag);
         }

@@ -116,7 +116,7 @@ pub fn interpret(text: String) -> Action {
         (":links", "") => Action::Ask("prelude.show-links()".into()),
         (":offers", text) => Action::Ask(format!("prelude.show-offers({})", quoted(text))),
         (":unlink", number) if number.parse::<u32>().is_ok() => {
-            Action::Ask(format!("prelude.links()[{number}] <- close()"))
+            Action::Ask(format!("prelude.close-link({number})"))
         }
         (":unlink", _) => Action::Say(":unlink takes a number that `:links` shows".into()),
         (":pull" | ":push" | ":control", rest) => {

@@ -121,9 +121,9 @@ fn the_habits_of_other_languages_get_goals_spelling() {
 
 #[test]
 fn the_worlds_have_no_finding_and_are_formatted() {
-    let worlds =
-        fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/worlds")).unwrap().map(|it| it.unwrap().path());
-    let worlds: Vec<_> = worlds.collect();
+    let files = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/worlds")).into_iter();
+    let files = files.map(|it| it.unwrap().into_path());
+    let worlds: Vec<_> = files.filter(|it| it.extension().is_some_and(|it| it == "goal")).collect();
     for command in ["check", "fmt --check"] {
         let ended = finish(World::new().orbi(command).args(&worlds));
         assert_eq!((ended.status, ended.out + &ended.err), (Some(0), String::new()));

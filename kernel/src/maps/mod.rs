@@ -13,6 +13,7 @@ use goal_lang::{Birth, Call, Error, Frame, Host, Map, Result, Slot, Space, Symbo
 use goal_low::{Datum, FrameId};
 use orbi_proc::Priority;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 pub(crate) use stream::Stream;
 
 use crate::builtins::Body::Gives;
@@ -93,7 +94,7 @@ fn stamp_time(time: Time) -> u64 {
 pub(crate) struct Maps {
     taps: BTreeMap<u32, Tap>,
     /// By tag.
-    nodes: Vec<Option<Box<Node>>>,
+    nodes: Vec<Option<Node>>,
     /// The nodes whose `changed` may not be empty.
     changed: Vec<u32>,
     kin: Option<kin::Kin>,
@@ -124,12 +125,12 @@ struct Tap {
     taken: u64,
 }
 
-/// A frame that some tap knows.
+/// A frame that some tap knows. What most need lies in the table itself, which a crowd's tick reads in order.
 #[derive(Default)]
 struct Node {
     changed: SlotSet,
-    ends: Vec<End>,
-    marks: Vec<Mark>,
+    ends: SmallVec<[End; 1]>,
+    marks: SmallVec<[Mark; 1]>,
 }
 
 #[derive(Default)]
@@ -154,7 +155,7 @@ struct Mark {
 
 impl Maps {
     fn node(&mut self, tag: u32) -> Option<&mut Node> {
-        self.nodes.get_mut(tag as usize)?.as_deref_mut()
+        self.nodes.get_mut(tag as usize)?.as_mut()
     }
 
     #[inline]
@@ -429,6 +430,7 @@ impl World {
         self.maps.taps.get_mut(&tap).into_iter().for_each(|tap| tap.taken += 1);
         if let Some(level) = level_of(vm, slot).filter(|_| node.changed.take(at)) {
             node.spread(&mut self.maps.taps, at, level, tap);
+            self.maps.changed.pop_if(|last| *last == tag && node.changed.is_empty());
         }
     }
 
@@ -436,6 +438,9 @@ impl World {
     #[inline]
     fn stamp_changes(&mut self, vm: &Vm, tag: u32) {
         let Some(Some(node)) = self.maps.nodes.get_mut(tag as usize) else { return };
+        if node.changed.is_empty() {
+            return;
+        }
         let (changed, slots) =
             (std::mem::take(&mut node.changed), &vm.frame_layout(self.frames[tag].frame).slots);
         let (now, me) = (stamp_time(self.clock.now), FrameId(self.members[ME as usize].mark));

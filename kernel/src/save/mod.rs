@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::clock::{NEVER, Time};
 use crate::frames::{SlotSet, Standing};
-use crate::limits::{SAVE_OVERLAP, SAVE_PERIOD, STEP_FUEL};
+use crate::limits::{SAVE_OVERLAP, SAVE_PERIOD, SAVED_DRIFTERS, STEP_FUEL};
 use crate::members::ME;
 use crate::trust::Seal;
 use crate::wire::{self, Charter, Grave, Unit, Whole, hash, mix};
@@ -61,6 +61,7 @@ pub(crate) struct Dormant {
 #[derive(Default)]
 pub(crate) struct Saving {
     frames: Vec<u32>,
+    drifters: VecDeque<u32>,
     changes: Changes,
     /// The batch that is being made, and its frames that are yet to be packed.
     batch: Changes,
@@ -141,6 +142,18 @@ impl World {
         }
     }
 
+    /// One of a frame's slots has been written.
+    #[inline]
+    pub(crate) fn touch_slot(&mut self, vm: &Vm, tag: u32, slot: usize) {
+        let shared = &mut self.frames[tag];
+        if !self.config.saves || shared.is_unsaved {
+        } else if !vm.frame_layout(shared.frame).slots[slot].prefixes.transient {
+            self.touch(tag);
+        } else if !std::mem::replace(&mut shared.is_drifting, true) {
+            self.saving.drifters.push_back(tag);
+        }
+    }
+
     /// A frame's owner has spoken for it.
     pub(crate) fn follow_owner(&mut self, tag: u32) {
         if self.frames[tag].is_saved && !self.is_kept(tag) {
@@ -209,6 +222,11 @@ impl World {
             {
                 self.save(Shelf::Kingdom, self.kingdoms[at].id.0, &saved);
             }
+        }
+        for _ in 0..if self.quitting { self.saving.drifters.len() } else { SAVED_DRIFTERS } {
+            let Some(tag) = self.saving.drifters.pop_front() else { break };
+            self.frames[tag].is_drifting = false;
+            self.touch(tag);
         }
         for tag in std::mem::take(&mut self.saving.frames) {
             if std::mem::take(&mut self.frames[tag].is_unsaved) && self.is_kept(tag) {

@@ -34,12 +34,20 @@ pub(crate) struct Sites {
     groups: FastMap<Vec<u32>, Audience>,
     /// The members that may have a snapshot to come.
     pub(super) streaming: OrderedSet<u32>,
+    changes: u32,
 }
 
 impl Sites {
     pub(crate) fn forget_routes(&mut self) {
         self.routes.clear();
         self.groups.clear();
+        self.changes = self.changes.wrapping_add(2);
+    }
+
+    /// It is another whenever a site may have other members, and never 0.
+    #[inline]
+    pub(crate) fn era(&self) -> u32 {
+        self.changes + 1
     }
 
     pub(crate) fn cell_count(&self) -> usize {
@@ -123,6 +131,7 @@ impl World {
 
     /// Files a frame of this peer's under another place, or under none.
     pub(crate) fn set_site(&mut self, tag: u32, place: Option<Place>) {
+        self.frames[tag].unheld_in = 0;
         let kingdom = self.frames[tag].kingdom;
         if let Some(old) =
             std::mem::replace(&mut self.frames[tag].site, place).map(|it| self.key(it, kingdom))

@@ -36,8 +36,9 @@ impl World {
             vm.embody(copy, vm.declared_class(original));
             let (layout, values) = (vm.frame_layout(original).clone(), vm.slots(original).to_vec());
             for (slot, value) in layout.slots.iter().zip(values) {
-                // Relations, timers and aspects lie in hidden slots.
-                if slot.added && vm.symbol_name(slot.name).starts_with('~') {
+                // Relations, timers and aspects lie in hidden slots, and so does what a link has copied it from.
+                let name = vm.symbol_name(slot.name);
+                if slot.added && (name.starts_with('~') || matches!(name, "_origin" | "_copied-from")) {
                     continue;
                 }
                 let chosen = given.iter().find(|it| it.0 == slot.name && original == originals[0]);

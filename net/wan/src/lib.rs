@@ -4,6 +4,7 @@
 //! Zenoh waits, and refuses a current-thread runtime, so it has a thread of its own here.
 
 mod address;
+mod bundle;
 mod config;
 mod keys;
 mod tls;
@@ -18,7 +19,7 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, bounded};
-use orbi_net::{MAX_SEALED, Topic, Wan, WorldKey};
+use orbi_net::{Topic, Wan, WorldKey};
 use zenoh::key_expr::KeyExpr;
 use zenoh::pubsub::Subscriber;
 use zenoh::qos::CongestionControl;
@@ -204,7 +205,7 @@ impl Carrier {
             if let Some(topics) = { self.shared.topics.lock().unwrap().take() } {
                 self.listen_to(&topics);
             }
-            for (topic, bytes) in packets {
+            for (topic, bytes) in bundle::pack(&packets) {
                 // `Block` would stall for 5 s and then lose it anyway. The protocol repairs what is dropped.
                 let key = last.take().filter(|it| it.0 == topic).map(|it| it.1);
                 let Some(key) = key.or_else(|| self.keys.of(topic).try_into().ok()) else { continue };
@@ -227,8 +228,10 @@ impl Carrier {
             let shared = self.shared.clone();
             // It runs on Zenoh's thread, which all links share, so it never waits.
             let take = move |sample: Sample| {
-                if sample.payload().len() <= 2 * MAX_SEALED {
-                    let _ = shared.arrivals.try_send((topic, sample.payload().to_bytes().into()));
+                if sample.payload().len() <= bundle::LARGEST {
+                    for packet in bundle::unpack(&sample.payload().to_bytes()) {
+                        let _ = shared.arrivals.try_send((topic, packet.into()));
+                    }
                     shared.wake();
                 }
             };

@@ -12,6 +12,7 @@ class Piece : Thing {
   optional slot note = ""
   transient(0.01) slot sway = [0, 0, 0]
   slot friend = nil
+  on unlock(peer) { print("freed by {peer.name}") }
 }
 fn part(name, parent) { return spawn Piece(name = name, parent = parent) }
 object tree : Piece { name = "tree" }
@@ -102,6 +103,61 @@ fn a_push_needs_an_offer_and_a_second_one_replaces_the_first() {
     refused(&mut sim, ANN, push, "could allow with `offer`");
     refused(&mut sim, ANN, r#"open-link("bob", "nothing", nil, "pull") <- settle()"#, "bob has no Thing");
     refused(&mut sim, ANN, r#"open-link("bob", "tree", nil, ["rate": "fast"])"#, "must be a number");
+}
+
+#[test]
+fn what_ended_while_a_link_was_down_goes_when_it_is_back_and_nothing_else_does() {
+    let mut sim = studios(1, Faults::NONE);
+    act(&mut sim, ANN, "for n in 1..4 { spawn Piece(parent = tree, n = n) }");
+    act(&mut sim, CAT, r#"part("cats", tree)"#);
+    let pull = r#"let copy = (open-link("ann", "tree", shelf, "pull") <- settle()).root"#;
+    act(&mut sim, BOB, pull);
+    act(&mut sim, BOB, r#"open-link("cat", "tree", copy, ["match": "associate"]) <- settle()"#);
+    act(&mut sim, BOB, r#"part("own", copy); clone(part-of(copy, "leaf")).parent = copy"#);
+    act(&mut sim, BOB, r#"for it in children-of(copy) { add-slot(it, "mark", it.n) }; wait(1)"#);
+    sim[BOB].crash();
+    act(&mut sim, ANN, r#"destroy(children-of(tree)[1]); destroy(at("twig"))"#);
+    sim.restart(BOB, Some(STUDIO));
+    sim.run(4.0);
+    act(&mut sim, BOB, &pull.replace("copy", "again"));
+    assert_eq!(
+        ask(&mut sim, BOB, "map(children-of(again), fn(it) { return [it.name, it.n, it.mark] })"),
+        r#"[["bough", 0, 0], [nil, 2, 2], [nil, 3, 3], ["cats", 0, 0], ["own", 0, 0], ["leaf", 7, 7]]"#
+    );
+    assert_eq!(ask(&mut sim, BOB, r#"part-of(again, "twig")"#), "nil");
+    act(&mut sim, BOB, &pull.replace("copy", "second"));
+    assert_eq!(ask(&mut sim, BOB, "len(children-of(shelf))"), "2");
+}
+
+#[test]
+fn a_refused_write_leaves_a_pull_running() {
+    let mut sim = linked(r#""kind": "pull""#);
+    act(&mut sim, ANN, "withdraw(tree)");
+    act(
+        &mut sim,
+        BOB,
+        r#"tree.note = "mine"; link <- push(tree); link <- set("feedback"); link <- settle()"#,
+    );
+    assert_told(&sim, BOB, "goes on as it was: bob may not write");
+    act(&mut sim, ANN, "tree.n = 4");
+    pair_sees(
+        &mut sim,
+        "[tree.n, tree.note, links()[0].kind]",
+        [r#"[4, "", "pull"]"#, r#"[4, "mine", "pull"]"#],
+    );
+    refused(&mut sim, BOB, "close-link(1)", "there is no link 1");
+}
+
+#[test]
+fn an_unlock_is_announced_at_both_ends_and_mends_what_the_lock_refused() {
+    let mut sim = linked(r#""kind": "pull""#);
+    act(&mut sim, BOB, "lock(tree)");
+    act(&mut sim, ANN, "tree.n = 1");
+    pair_sees(&mut sim, "tree.n", ["1", "0"]);
+    act(&mut sim, BOB, "unlock(tree)");
+    pair_sees(&mut sim, "tree.n", ["1"; 2]);
+    act(&mut sim, ANN, "lock(tree); wait(0.1); unlock(tree)");
+    assert_eq!(printed(&sim), ["freed by ann", "freed by bob|freed by ann", ""]);
 }
 
 #[test]

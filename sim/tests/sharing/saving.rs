@@ -30,6 +30,22 @@ fn a_named_frame_is_found_again() {
 }
 
 #[test]
+fn transient_slots_are_saved_a_thousand_frames_at_a_time_and_all_at_the_end() {
+    let source = "class Bee { transient slot n = 0 }; for i in 0..5000 { spawn Bee() }";
+    let (stir, count) = (
+        "wait(2); for it in instances(Bee) { it.n = 1 }",
+        "count-where(instances(Bee), fn(it) { return it.n == 1 })",
+    );
+    let mut sim = restarted(source, stir, source);
+    assert!(["2000", "3000"].contains(&ask(&mut sim, ANN, count).as_str()));
+    ask(&mut sim, ANN, stir);
+    sim[ANN].quit();
+    sim.run(2.0);
+    sim.restart(ANN, Some(source));
+    assert_eq!(ask(&mut sim, ANN, count), "5000");
+}
+
+#[test]
 fn an_unnamed_frame_is_found_again_by_class_and_order() {
     let classes = "class Pot { slot n = 0 }; class Pan { }";
     let source = format!("{classes}; let old = [spawn Pot(), spawn Pot()]");
