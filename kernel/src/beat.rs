@@ -72,7 +72,7 @@ impl World {
         };
         let limit = self.tasks.spent + STEP_FUEL;
         while let Some(&(_, id, tag)) = self.beats.frames.get(at) {
-            if self.tasks.spent >= limit {
+            if self.tasks.spent >= limit || self.maps.has_a_steps_worth() {
                 self.beats.pass = Some((tick, at));
                 return;
             }

@@ -18,6 +18,9 @@ use crate::members::{ME, Member};
 use crate::wire::{self, Message, Unreadable};
 use crate::world::World;
 
+/// Among more members than this, an empty inbox gives its memory back.
+const CROWD: usize = 32;
+
 /// What a message waits for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Hold {
@@ -211,7 +214,14 @@ impl World {
             self.bears_with(vm, from);
         }
         self.tasks.hurry |= served;
-        self.speakers.retain(|&at| self.members[at as usize].inbox.len() > 0);
+        let is_crowded = self.audience > CROWD;
+        self.speakers.retain(|&at| {
+            let inbox = &mut self.members[at as usize].inbox;
+            if is_crowded && inbox.messages.is_empty() {
+                inbox.messages = VecDeque::new();
+            }
+            inbox.len() > 0
+        });
         let inboxes = self.speakers.iter().map(|&at| &self.members[at as usize].inbox);
         // One sender's message may be what another's waits for.
         inboxes

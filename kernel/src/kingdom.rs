@@ -200,6 +200,10 @@ impl Kingdoms {
         (0..).zip(&self.all).skip(1)
     }
 
+    pub(crate) fn len(&self) -> usize {
+        self.all.len()
+    }
+
     pub(crate) fn find(&self, id: KingdomId) -> Option<u32> {
         self.positions.get(&id).copied()
     }

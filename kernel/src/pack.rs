@@ -52,7 +52,11 @@ impl World {
     /// The bytes of a value that can be shared.
     #[inline]
     pub(crate) fn measure(&self, vm: &mut Vm, value: &Value) -> Result<usize, Unshareable> {
-        if value.as_number().is_some() { Ok(8) } else { self.measure_with(vm, value, 0) }
+        match () {
+            () if value.as_number().is_some() => Ok(8),
+            () if value.as_vector().is_some() => Ok(26),
+            () => self.measure_with(vm, value, 0),
+        }
     }
 
     /// As `measure`, with `size` bytes more.

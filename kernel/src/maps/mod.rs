@@ -31,6 +31,12 @@ use crate::world::World;
 pub(crate) const BUILTINS: Builtins = &[
     ("Things", "children-of(thing)", "The shared Things that this peer holds whose `parent` it is, oldest first.", Gives(kin::children_of)),
     ("", "_post(peer, message)", "", Gives(post)),
+    ("", "_warm(frames, slot)", "", Gives(|world, call| {
+        let (frames, slot) = (call.list(0)?, call.symbol(1)?);
+        call.vm.charge(frames.len());
+        world.warm(call.vm, frames.iter().filter_map(|it| call.vm.tag(it.as_frame()?)), slot);
+        Ok(Value::NIL)
+    })),
     ("", "_is-congested()", "", Gives(|world, _| Ok(world.out.is_net_congested().into()))),
     ("", "_set-tap(tap, peer, other, speaks, hears, level, rate, is-plain)", "", Gives(set_tap)),
     ("", "_taken-by(tap)", "", Gives(|world, call| Ok(world.maps.taps.get(&(call.index(0)? as u32)).map_or(0.0, |tap| tap.taken as f64).into()))),
@@ -81,6 +87,8 @@ const REQUIRED: usize = 2;
 
 /// How far ahead of this peer's clock a stamp may be.
 const LEAD: Time = 10 * SECOND;
+
+const CHANGES_PER_STEP: usize = 1000;
 
 /// When a change was made, and by which `Peer`. The time is odd, less one while the value is only rounded.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -156,6 +164,12 @@ struct Mark {
 impl Maps {
     fn node(&mut self, tag: u32) -> Option<&mut Node> {
         self.nodes.get_mut(tag as usize)?.as_mut()
+    }
+
+    /// So many have changed that the first would leave the processor's cache before they were sent.
+    #[inline]
+    pub(crate) fn has_a_steps_worth(&self) -> bool {
+        self.changed.len() >= CHANGES_PER_STEP
     }
 
     #[inline]

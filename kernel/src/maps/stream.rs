@@ -1,7 +1,9 @@
 //! Transient vectors that state a precision cross a link rounded, packed and unreliably, and no Goal runs for them.
 //! When one comes to rest, it is sent once more, exactly.
 
-use goal_lang::{Host, Permit, Symbol, Vm};
+use std::hint::black_box;
+
+use goal_lang::{Host, Permit, Symbol, Value, Vm};
 use orbi_proc::{Audience, Priority, Quality, Route};
 use serde::{Deserialize, Serialize};
 
@@ -51,6 +53,16 @@ fn take(bytes: &mut &[u8]) -> Option<i32> {
     let folded =
         bytes.split_off(..length)?.iter().rfold(0u32, |all, &byte| all << 7 | u32::from(byte & 0x7f));
     Some((folded >> 1) as i32 ^ -((folded & 1) as i32))
+}
+
+impl Stream {
+    fn read(&self) -> impl Iterator<Item = (u32, [i32; 3])> {
+        let (mut rest, mut key) = (&self.entries[..], 0u32);
+        std::iter::from_fn(move || {
+            key = key.wrapping_add_signed(take(&mut rest)?);
+            Some((key, [take(&mut rest)?, take(&mut rest)?, take(&mut rest)?]))
+        })
+    }
 }
 
 impl World {
@@ -142,6 +154,22 @@ impl World {
         Some(())
     }
 
+    /// Reads what a write of this slot to each frame will. A crowd fits no cache, and in a loop this short the
+    /// processor waits for many frames at once.
+    pub(super) fn warm(&self, vm: &Vm, tags: impl Iterator<Item = u32>, slot: Symbol) {
+        let mut at = None;
+        for tag in tags {
+            let it = &self.frames[tag];
+            let at = *at.get_or_insert_with(|| vm.frame_layout(it.frame).slot(slot).unwrap_or(0));
+            let node = self.maps.nodes.get(tag as usize).and_then(Option::as_ref);
+            black_box((
+                (it.lent, it.written, it.changed, it.file_slots, it.standing, it.owner, it.is_unsaved),
+                node.map(|node| (node.changed, node.ends.len(), node.marks.len())),
+                vm.slots(it.frame).get(at).and_then(Value::as_list).map(<[_]>::len),
+            ));
+        }
+    }
+
     fn send_stream(&mut self, tap: &Tap, draft: Draft) {
         let to = Audience::Peer(self.members[tap.peer as usize].id);
         self.post(
@@ -159,25 +187,21 @@ impl World {
             .get(&number)
             .is_some_and(|tap| tap.peer == from && tap.hears && precision.is_finite());
         let Some(slot) = vm.known_symbol(&stream.slot).filter(|_| is_heard) else { return };
-        let (lock, mut rest, mut key, mut updates) =
-            (vm.symbol("locked-by"), &stream.entries[..], 0u32, Vec::new());
+        let (lock, mut updates, tap) = (vm.symbol("locked-by"), Vec::new(), &self.maps.taps[&number]);
+        let tagged = |(key, units)| Some((key, (*tap.tags.get(key as usize)?)?, units));
+        let (entries, is_plain): (Vec<_>, _) = (stream.read().filter_map(tagged).collect(), tap.is_plain);
+        self.warm(vm, entries.iter().map(|it| it.1), slot);
         let lock = vm.layout(self.prelude.thing).slot(lock).expect("a Thing has one");
         let run = self.own_run(0);
         let outer = std::mem::replace(&mut self.run, run);
-        while let [Some(step), Some(x), Some(y), Some(z)] = [(); 4].map(|()| take(&mut rest)) {
-            key = key.wrapping_add_signed(step);
-            let tap = &self.maps.taps[&number];
-            let Some((&Some(tag), is_plain)) = tap.tags.get(key as usize).map(|tag| (tag, tap.is_plain))
-            else {
-                continue;
-            };
+        for (key, tag, units) in entries {
             let frame = self.frames[tag].frame;
             let Some(at) =
                 vm.frame_layout(frame).slot(slot).filter(|&at| self.is_news(vm, number, tag, at, stamp))
             else {
                 continue;
             };
-            let value = [x, y, z].map(|part| f64::from(part) * precision).into();
+            let value = units.map(|part| f64::from(part) * precision).into();
             let is_plain = is_plain
                 && self.maps.node(tag).and_then(|node| node.end(number, key)).is_some_and(|end| end.is_plain)
                 && self.frames[tag].is_wholly_mine()

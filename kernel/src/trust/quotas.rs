@@ -91,6 +91,9 @@ pub(crate) struct Meter {
     excess: Option<Error>,
     /// The kingdoms that have tasks parked.
     waiting: VecDeque<u32>,
+    /// The fuel spent at which memory is next looked over, and whether the last look found too much.
+    audit_at: i64,
+    is_any_over: bool,
 }
 
 impl World {
@@ -284,6 +287,12 @@ impl World {
     pub(crate) fn tend_quotas(&mut self, vm: &mut Vm) -> Time {
         self.follow_mutes(vm);
         let (now, most) = (self.clock.uptime(), self.config.memory);
+        // Accounts grow only as work is done, and a crowd has many.
+        let meter = &mut self.trust.meter;
+        if meter.waiting.is_empty() && !meter.is_any_over && self.tasks.spent < meter.audit_at {
+            return NEVER;
+        }
+        (meter.audit_at, meter.is_any_over) = (self.tasks.spent + self.kingdoms.len() as i64, false);
         let running = self.kingdoms.iter().filter(|(_, it)| !it.quota.is_halted);
         let sizes: Vec<_> = running.map(|(at, it)| (it.quota.memory.bytes(), at)).collect();
         let is_crowded = sizes.iter().map(|it| it.0).sum::<usize>() > most.saturating_mul(STRANGERS_MEMORY);
@@ -291,6 +300,7 @@ impl World {
         for (bytes, at) in sizes {
             let (quota, is_over) =
                 (&mut self.kingdoms[at].quota, bytes > most + most / 8 || largest == Some(at));
+            self.trust.meter.is_any_over |= is_over;
             if std::mem::replace(&mut quota.is_on_trial, is_over) && is_over && !vm.is_collecting() {
                 quota.is_exhausted = true;
                 self.review_halts(vm);

@@ -25,7 +25,8 @@ pub(crate) struct Inbox {
     pair: LaneId,
     /// None of the sender's departures up to this count was ours.
     departures: u16,
-    lanes: BTreeMap<LaneId, Followed>,
+    /// Boxed, since a map takes room for eleven and most members have two.
+    lanes: BTreeMap<LaneId, Box<Followed>>,
     /// By priority.
     orders: [Order; 3],
     feedback: Feedback,
@@ -43,9 +44,9 @@ struct Followed {
 }
 
 impl Followed {
-    fn new(group: Option<Ipv4Addr>, packet: u64, datagram: u64, starts: [u64; 3]) -> Self {
+    fn new(group: Option<Ipv4Addr>, packet: u64, datagram: u64, starts: [u64; 3]) -> Box<Self> {
         let (meter, datagrams) = (Meter::starting_at(packet), Replay::starting_at(datagram));
-        Self { group, meter, datagrams, starts, streams: Default::default() }
+        Box::new(Self { group, meter, datagrams, starts, streams: Default::default() })
     }
 }
 
@@ -283,6 +284,10 @@ impl Inbox {
             let (serial, (_, message, receipt)) = first.remove_entry();
             order.delivered = serial;
             events.reliable(self.peer, message, receipt, None);
+        }
+        if order.held.is_empty() {
+            // It would keep a node, for each member of a crowd.
+            order.held = BTreeMap::new();
         }
         Ok(())
     }

@@ -11,7 +11,8 @@ use crate::wire::{Ack, Builder, StreamId, Tag};
 pub(crate) struct Outbound {
     id: StreamId,
     backlog: Backlog,
-    followers: BTreeMap<Tag, Follower>,
+    /// Boxed, since a map takes room for eleven and most lanes have one.
+    followers: BTreeMap<Tag, Box<Follower>>,
     /// How far it has been multicast, and what is to be multicast again.
     cast: u64,
     repairs: BTreeSet<u64>,
@@ -85,7 +86,7 @@ impl Outbound {
 
     /// Adds a follower at the next segment, or changes one. Its window is shut until it `is_ready`.
     pub(super) fn seat(&mut self, now: Duration, tag: Tag, is_ready: bool, may_ride: bool) {
-        self.followers.entry(tag).or_insert_with(|| Follower::starting_at(now, self.backlog.next()));
+        self.followers.entry(tag).or_insert_with(|| Follower::starting_at(now, self.backlog.next()).into());
         self.change(tag, |follower| {
             follower.may_ride = may_ride;
             if is_ready && follower.limit == follower.start {
