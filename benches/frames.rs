@@ -119,6 +119,8 @@ fn meadow() -> Kernel {
         saves: false,
         safe: false,
         fresh: false,
+        hosts: false,
+        tape: Default::default(),
         started: 0,
     };
     let kernel =

@@ -24,6 +24,7 @@ mod kingdoms;
 mod links;
 mod lua;
 mod meter;
+mod olive;
 mod replication;
 mod rules;
 mod samples;
@@ -66,6 +67,11 @@ const SUBJECTS: &[Subject] = &[
     ("sites", links::measure_traffic),
     ("crowd", crowd::measure),
     ("remote", crowd::measure_edits),
+    ("checksums", olive::measure_checksums),
+    ("hosts", olive::measure_hosts),
+    ("pdus", olive::measure_pdus),
+    ("recording", olive::measure_recording),
+    ("seek", olive::measure_seek),
     ("fanout", fanout::measure),
     ("replication", replication::measure),
     ("join", join::measure),

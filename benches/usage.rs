@@ -49,9 +49,20 @@ pub(crate) fn of_source(source: &str, expected: &str) -> Usage {
 
 /// From the scheduler's own count: the ticks of `stat` miss short bursts.
 pub(crate) fn cpu_time(peer: &Peer) -> Duration {
-    let threads = fs::read_dir(format!("/proc/{}/task", peer.process.0.id())).unwrap();
-    let counts = threads.map(|thread| fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap());
-    counts.map(|count| Duration::from_nanos(first_number(&count))).sum()
+    threads_time(peer, "")
+}
+
+pub(crate) fn kernel_time(peer: &Peer) -> Duration {
+    threads_time(peer, "kernel")
+}
+
+/// Of the threads whose names begin so.
+fn threads_time(peer: &Peer, name: &str) -> Duration {
+    let threads =
+        fs::read_dir(format!("/proc/{}/task", peer.process.0.id())).unwrap().map(|it| it.unwrap().path());
+    let read = |thread: &Path, file| fs::read_to_string(thread.join(file)).unwrap();
+    let named = threads.filter(|it| read(it, "comm").starts_with(name));
+    named.map(|it| Duration::from_nanos(first_number(&read(&it, "schedstat")))).sum()
 }
 
 pub(crate) fn resident_mb(peer: &Peer) -> f64 {

@@ -87,6 +87,35 @@ pub(crate) enum Command {
         #[command(flatten)]
         flags: PeerFlags,
     },
+    /// Join the world, and bring live outside data into it
+    Gateway {
+        #[command(subcommand)]
+        kind: Gateway,
+    },
+    /// Present a recording, with a timeline; others can join it
+    Replay {
+        /// What --record has written
+        file: PathBuf,
+        /// Wait at its start
+        #[arg(long)]
+        paused: bool,
+        #[command(flatten)]
+        flags: SeatFlags,
+    },
+    /// Write terrain and geometry as glTF or OBJ, or a recording's tables as CSV
+    Export {
+        /// A kingdom or a recording
+        source: PathBuf,
+        /// A .glb, .gltf, .obj or .csv file
+        #[arg(value_name = "FILE")]
+        out: PathBuf,
+        /// The moment to write [default: a kingdom's first second, or a recording's end]
+        #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+        time: Option<Duration>,
+        /// The table to write as CSV
+        #[arg(long, value_name = "NAME", default_value = "attendance", value_parser = orbi_record::TABLES)]
+        table: String,
+    },
     /// Be screens of a wall or a CAVE, and show what a peer with --wall sees
     Screen {
         /// The wall's layout
@@ -151,6 +180,24 @@ pub(crate) enum Command {
     },
     /// Print a shell's completions for orbi
     Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Gateway {
+    /// Other simulations, by IEEE 1278.1 versions 6 and 7
+    Dis {
+        #[command(flatten)]
+        dis: orbi_gateway::DisFlags,
+        #[command(flatten)]
+        flags: SeatFlags,
+    },
+    /// A GPS receiver, by NMEA 0183
+    Nmea {
+        #[command(flatten)]
+        gps: orbi_gateway::GpsFlags,
+        #[command(flatten)]
+        flags: SeatFlags,
+    },
 }
 
 #[derive(Args)]

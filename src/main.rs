@@ -2,6 +2,7 @@
 
 mod check;
 mod cli;
+mod export;
 mod format;
 mod guests;
 mod kingdoms;
@@ -19,13 +20,14 @@ use std::path::Path;
 use std::process::{self, ExitCode};
 
 use orbi_assets::Depot;
+use orbi_gateway::{Dis, Gps};
 use orbi_meter::Metered;
+use orbi_peer::{Failure, Kingdom, Replay, join, spawn_kernel};
+use orbi_record::Reel;
 use orbi_term::Streams;
 
-use crate::cli::{Cli, Command};
-use orbi_peer::Failure;
-use orbi_peer::Kingdom;
-use orbi_peer::{join, spawn_kernel};
+use crate::cli::{Cli, Command, Gateway};
+use crate::seat::Role;
 
 /// It tells the kernel how much memory each kingdom holds.
 #[global_allocator]
@@ -42,13 +44,24 @@ fn status(outcome: Result<(), Failure>) -> u8 {
 fn dispatch(command: Command, color: bool) -> Result<(), Failure> {
     match command {
         Command::Run { paths, peers, flags } if paths.is_empty() => {
-            seat::run(vec![kingdoms::demo()], peers, &flags, color)
+            seat::run(Role::Author(vec![kingdoms::demo()], peers), &flags, color)
         }
         Command::Run { paths, peers, flags } => {
             let load = move || paths.iter().map(|path| kingdoms::load(path, color)).collect();
-            seat::run(join(spawn_kernel(load)?)?, peers, &flags, color)
+            seat::run(Role::Author(join(spawn_kernel(load)?)?, peers), &flags, color)
         }
-        Command::Join { flags } => seat::run(Vec::new(), 1, &flags, color),
+        Command::Join { flags } => seat::run(Role::Author(Vec::new(), 1), &flags, color),
+        Command::Gateway { kind: Gateway::Dis { dis, flags } } => {
+            seat::run(Role::Dis(Dis::open(&dis).map_err(Failure::new)?), &flags, color)
+        }
+        Command::Gateway { kind: Gateway::Nmea { gps, flags } } => {
+            seat::run(Role::Gps(Gps::open(&gps).map_err(Failure::new)?), &flags, color)
+        }
+        Command::Replay { file, paused, flags } => {
+            let (reel, speed) = (Reel::open(&file).map_err(Failure::new)?, if paused { 0.0 } else { 1.0 });
+            seat::run(Role::Presenter(Replay { reel, seconds: 0.0, speed }), &flags, color)
+        }
+        Command::Export { source, out, time, table } => export::run(&source, &out, time, &table, color),
         Command::Workspace { paths, peers, allow, flags } => {
             let load = move || paths.iter().map(|path| kingdoms::load(path, color)).collect();
             workspace::run(join(spawn_kernel(load)?)?, peers, &allow, &flags, color)

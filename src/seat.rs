@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use orbi_display::Options;
-use orbi_peer::{Failure, Kingdom, Outfit, Peer};
+use orbi_gateway::{Dis, Gps};
+use orbi_peer::{Failure, Kingdom, Outfit, Peer, Replay, spawn_module};
+use orbi_proc::Outlet;
 use orbi_term::Console;
 
 use crate::cli::SeatFlags;
@@ -13,7 +15,15 @@ use crate::{osc, screens, signals};
 /// How long a screenshot waits for the assets that are on their way.
 const PICTURE_PATIENCE: Duration = Duration::from_secs(30);
 
-pub(crate) fn run(kingdoms: Vec<Kingdom>, peers: u8, flags: &SeatFlags, color: bool) -> Result<(), Failure> {
+pub(crate) enum Role {
+    /// With so many peers in all. A visitor has no kingdom.
+    Author(Vec<Kingdom>, u8),
+    Presenter(Replay),
+    Dis(Dis),
+    Gps(Gps),
+}
+
+pub(crate) fn run(role: Role, flags: &SeatFlags, color: bool) -> Result<(), Failure> {
     if let Some(file) = &flags.screenshot {
         orbi_display::check_screenshot_path(file).map_err(Failure::new)?;
     }
@@ -24,13 +34,30 @@ pub(crate) fn run(kingdoms: Vec<Kingdom>, peers: u8, flags: &SeatFlags, color: b
         .map(|layout| screens::conductor(layout, &flags.peer))
         .collect::<Result<Vec<_>, _>>()?;
     let socket = flags.osc.map(osc::bind).transpose()?;
-    let outfit = Outfit {
+    let mut outfit = Outfit {
         color,
         draws: !flags.headless || flags.screenshot.is_some() || !walls.is_empty(),
         patience: if flags.screenshot.is_some() { PICTURE_PATIENCE } else { Duration::ZERO },
         mirrors: walls.iter().map(orbi_wall::Conductor::mirror).collect(),
+        ..Outfit::default()
     };
+    let (mut kingdoms, mut peers, mut gateway) = (Vec::new(), 1, None::<Box<dyn FnOnce(Outlet) + Send>>);
+    match role {
+        Role::Author(own, count) => (kingdoms, peers) = (own, count),
+        Role::Presenter(replay) => outfit.replay = Some(replay),
+        Role::Dis(dis) => {
+            outfit.mirrors.push(dis.mirror());
+            gateway = Some(Box::new(|kernel| dis.serve(kernel)));
+        }
+        Role::Gps(gps) => gateway = Some(Box::new(|kernel| gps.serve(kernel))),
+    }
     let (peer, term, display) = Peer::start(kingdoms, &flags.peer, outfit)?;
+    if let Some((serve, kernel)) = gateway.map(|it| (it, display.outlet())) {
+        spawn_module("gateway", || {
+            serve(kernel);
+            Ok(())
+        })?;
+    }
 
     let signals = signals::catch().map_err(Failure::to_start)?;
     let mut guests = Guests::start(peers - 1, flags).map_err(Failure::to_start)?;

@@ -36,7 +36,7 @@ pub(crate) fn run(
             ..flags.clone()
         };
         if at > 0 {
-            (own.listen, own.connect) = (Vec::new(), flags.ways_out().collect());
+            (own.listen, own.connect, own.record) = (Vec::new(), flags.ways_out().collect(), None);
         }
         let stop = stop.clone();
         let agent =

@@ -7,7 +7,7 @@ use glam::{Mat4, Vec3, Vec4};
 use crate::clip::{Clip, Local};
 
 /// Triangles, anticlockwise from outside. `normals` has an entry for each point; the other lists may be empty.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Mesh {
     pub points: Vec<[f32; 3]>,
     pub normals: Vec<[f32; 3]>,

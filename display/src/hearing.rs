@@ -1,9 +1,11 @@
-//! What the user hears: the scene's Sounds and the cue "play", from where their avatar stands.
+//! What the user hears: the scene's Sounds, the cue "play" and speech, from where their avatar stands.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use glam::DVec3;
 use goal_low::{Datum, FrameId};
 use orbi_content::{Content, Sound};
@@ -25,6 +27,9 @@ const MAX_WAITING: usize = 256;
 /// Wrong names that are told. A script may make up any number.
 const MAX_MISTAKES: usize = 16;
 
+/// The metres at which speech has faded away.
+const EARSHOT: f64 = 40.0;
+
 /// A sound that is to play once.
 struct Shot {
     name: String,
@@ -40,6 +45,8 @@ pub(crate) struct Hearing {
     /// The Sounds, each with when its sound or its `playing` last changed.
     loops: BTreeMap<FrameId, Duration>,
     shots: VecDeque<Shot>,
+    /// Who has spoken, with each packet's number and bytes.
+    spoken: Vec<(FrameId, u32, Vec<u8>)>,
     mistakes: BTreeSet<String>,
 }
 
@@ -55,6 +62,15 @@ impl Hearing {
     }
 
     pub(crate) fn cue(&mut self, name: &str, args: &[Datum], now: Duration) {
+        if let ("voice", &[Datum::Frame(speaker), Datum::Number(serial), Datum::Text(ref packet)]) =
+            (name, args)
+        {
+            let packet = BASE64_STANDARD
+                .decode(packet)
+                .ok()
+                .filter(|_| self.speaker.is_some() && self.spoken.len() < MAX_WAITING);
+            self.spoken.extend(packet.map(|packet| (speaker, serial as u32, packet)));
+        }
         let ("play", [Datum::Text(name), maker, at, volume, range]) = (name, args) else { return };
         let (Some(at), Some(_)) = (at.as_vector(), &self.speaker) else { return };
         if self.shots.len() == MAX_WAITING {
@@ -116,6 +132,11 @@ impl Hearing {
             let listener = Listener { at: camera.feet + EARS, facing: camera.heading() };
             mixer.listen(listener, |maker| place(scene, FrameId(maker)));
             mixer.keep(loops);
+            for (speaker, serial, packet) in self.spoken.drain(..) {
+                let reach =
+                    place(scene, speaker).map(|feet| Reach { at: feet + EARS, volume: 1.0, range: EARSHOT });
+                reach.into_iter().for_each(|reach| mixer.speak(speaker.0, reach, serial, &packet));
+            }
             shots.into_iter().for_each(|shot| mixer.once(shot));
         });
         notices

@@ -10,6 +10,7 @@ mod drag;
 #[cfg(not(target_vendor = "apple"))]
 mod egl;
 mod error;
+mod export;
 mod geometry;
 mod glide;
 mod hearing;
@@ -24,6 +25,7 @@ mod render;
 mod scene;
 mod shape;
 mod slots;
+mod talking;
 #[cfg(test)]
 mod testing;
 mod window;
@@ -40,6 +42,7 @@ use std::path::PathBuf;
 
 pub use camera::Pane;
 pub use error::Error;
+pub use export::Shapes;
 use glium::glutin::context::{ContextApi, ContextAttributes, ContextAttributesBuilder, GlProfile, Version};
 use glium::winit::raw_window_handle::RawWindowHandle;
 pub use offscreen::Offscreen;

@@ -117,6 +117,8 @@ impl Bob {
             saves: true,
             safe: false,
             fresh: false,
+            hosts: false,
+            tape: Default::default(),
             started: 0,
         };
         let files = vec![SourceFile { path: "main.goal".into(), text: SOURCES[BOB].into() }];
@@ -159,6 +161,7 @@ impl Bob {
                 Post::Net(_) => Module::Net,
                 Post::Store(_) => Module::Store,
                 Post::Assets(_) => Module::Assets,
+                Post::Recorder(_) => Module::Recorder,
                 Post::Term(closure) => {
                     closure(&mut self.record);
                     Module::Term

@@ -36,12 +36,12 @@ impl Beats {
 impl World {
     /// Reads a frame's mode, and schedules its behaviours if they run here.
     pub(crate) fn follow_mode(&mut self, vm: &mut Vm, tag: u32) {
-        let shared = &mut self.frames[tag];
+        let (is_live, shared) = (self.is_live(tag), &mut self.frames[tag]);
         vm.set_veiled(shared.frame, shared.owner != ME);
         let mode = shared.mode_slot.and_then(|slot| vm.slots(shared.frame).get(usize::from(slot))?.as_text());
         let ran_here = shared.replicated || shared.owner == ME;
         shared.replicated = mode == Some("replicated");
-        let runs_here = (shared.replicated || shared.owner == ME) && !self.config.safe;
+        let runs_here = (shared.replicated || shared.owner == ME) && is_live;
         if !runs_here || vm.frame_layout(shared.frame).behaviours.is_empty() {
             shared.due = NEVER;
             return;

@@ -93,7 +93,7 @@ impl World {
         (shared.epoch, shared.tenure, shared.version) = (whole.epoch, whole.tenure, whole.version);
         (shared.born, shared.acts) = (tick_of(whole.born.min(self.clock.now)), Ledger::of(&whole.acts));
         (shared.causes, shared.maker) = (Ledger::of(&whole.causes), whole.maker.map(Box::new));
-        shared.is_sourced = whole.is_sourced || shared.is_remade;
+        (shared.is_sourced, shared.is_restored) = (whole.is_sourced || shared.is_remade, false);
         if is_new {
             (shared.beat, shared.departures) = (beat, self.departures);
         } else if let Some(overlay) = shared.overlay.as_mut().filter(|_| is_new_reign && how == Fill::Copy) {
@@ -245,6 +245,7 @@ impl World {
         if !self.traces.is_empty() {
             self.trace_write(vm, frame, slot, None);
         }
+        self.log_write(vm, tag, slot);
         self.solid_arrived(vm, tag, slot);
         self.index_relations(vm, frame, slot);
         self.touch(tag);

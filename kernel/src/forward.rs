@@ -89,9 +89,11 @@ impl World {
         Ok(Deed::Write(Box::new(Forwarded { slot: vm.symbol(slot), seen, path, change })))
     }
 
-    /// Only a kingdom's author, and those that it names, may write its frames from afar.
+    /// Only a kingdom's author, those that it names, and its hosts may write its frames from afar.
     pub(crate) fn may_write(&self, member: u32, tag: u32) -> bool {
-        self.is_entrusted(self.members[member as usize].id, self.frames[tag].kingdom)
+        let shared = &self.frames[tag];
+        self.is_entrusted(self.members[member as usize].id, shared.kingdom)
+            || self.is_sector_host(member, shared.kingdom) && !shared.has_secrets
     }
 
     pub(crate) fn accept_write(

@@ -145,7 +145,10 @@ pub(crate) struct Shared {
     pub(crate) place: Option<Place>,
     pub(crate) site: Option<Place>,
     pub(crate) is_unlocated: bool,
-    /// The [era](crate::view::Sites::era) in which its site was last found to have no holder, or 0.
+    /// Its class, as viewers' distances go by it; and that of its tree's root, under which it is filed.
+    pub(crate) kind: u32,
+    pub(crate) site_kind: u32,
+    /// The [era](crate::view::Sites::era) in which its site was last found to have nobody for glimpses, or 0.
     pub(crate) unheld_in: u32,
     /// At the owner: the frame whose place it shares, and how far it may go from that. Without one, how far it
     /// and those that follow it reach.
@@ -167,6 +170,7 @@ pub(crate) struct Shared {
     pub(crate) grown: u32,
     pub(crate) overlay: Option<Box<Overlay>>,
     pub(crate) undrawn: SlotSet,
+    pub(crate) unrecorded: SlotSet,
     /// The slots that may name files, unless it is about to be looked over for them.
     pub(crate) file_slots: SlotSet,
     /// The slots that a component provides, and that are not the owner's meanwhile.
@@ -248,6 +252,8 @@ impl Shared {
             place: None,
             site: None,
             is_unlocated: false,
+            kind: 0,
+            site_kind: 0,
             unheld_in: 0,
             leader: None,
             reach: 0.0,
@@ -261,6 +267,7 @@ impl Shared {
             grown: 0,
             overlay: None,
             undrawn: SlotSet::default(),
+            unrecorded: SlotSet::default(),
             file_slots: SlotSet::default(),
             lent: SlotSet::default(),
         }

@@ -25,11 +25,13 @@ pub(crate) enum Tenure {
     Claim,
     /// While its body touches those of that peer.
     Guest,
+    /// While it is within that peer's borders.
+    Sector,
 }
 
 impl Tenure {
     pub(crate) fn is_standing_in(self) -> bool {
-        matches!(self, Self::Heir | Self::Guest)
+        matches!(self, Self::Heir | Self::Guest | Self::Sector)
     }
 }
 

@@ -406,6 +406,10 @@ impl World {
 
             Message::Post { ref message } => self.take_post(vm, from, message)?,
             Message::Stream(ref stream) => self.take_stream(vm, from, stream),
+
+            Message::Load { kingdom, load, ref marks } => self.take_load(from, kingdom, load, marks),
+            Message::Borders { kingdom, ref borders } => self.take_borders(from, kingdom, borders),
+            Message::Voice { frame, serial, ref packet } => self.take_voice(from, frame, serial, packet),
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ mod charter;
 mod founding;
 mod library;
 mod reload;
+mod replayed;
 mod reset;
 mod travel;
 
@@ -33,6 +34,8 @@ pub(crate) struct Kingdom {
     /// This peer runs it, and from files.
     pub(crate) is_home: bool,
     pub(crate) has_files: bool,
+    /// It is a recording's. This peer signs it, but its code is a stranger's and its frames are the recording's.
+    pub(crate) is_replayed: bool,
 
     /// X and Z, once it has a place; and since when, if it claims a plot there.
     pub(crate) origin: Option<[f64; 2]>,
@@ -94,6 +97,15 @@ impl Kingdom {
         self.bounds.map(|bounds| bounds.shifted(self.origin.unwrap_or_default()))
     }
 
+    #[inline]
+    pub(crate) fn is_trusted(&self) -> bool {
+        self.is_home && !self.is_replayed
+    }
+
+    pub(crate) fn allows_hosts(&self) -> bool {
+        self.law.as_ref().is_some_and(|law| law.terms.allows_hosts)
+    }
+
     fn holding(&self) -> (KingdomId, u64, u32) {
         (self.id, self.edition, self.chain.len() as u32)
     }
@@ -134,6 +146,7 @@ impl Kingdoms {
             space,
             is_home: false,
             has_files: false,
+            is_replayed: false,
             origin: None,
             founded: None,
             is_fixed: false,

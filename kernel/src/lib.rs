@@ -31,6 +31,7 @@ mod pack;
 mod physics;
 mod publish;
 mod receipts;
+mod record;
 mod reference;
 mod relations;
 mod remake;
@@ -49,6 +50,7 @@ mod timers;
 mod traffic;
 mod trust;
 mod view;
+mod voice;
 mod window;
 mod wire;
 mod words;
@@ -98,8 +100,20 @@ pub struct Config {
     pub safe: bool,
     /// Whether the user has set the save aside, so that what others have kept of this peer's kingdoms goes too.
     pub fresh: bool,
+    /// Whether it offers to host sectors.
+    pub hosts: bool,
+    pub tape: Tape,
     /// Seconds since 1970, at the start.
     pub started: u64,
+}
+
+/// What serves the recorder's mailbox.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Tape {
+    #[default]
+    None,
+    Recording,
+    Replay,
 }
 
 #[derive(Debug)]
@@ -140,6 +154,7 @@ impl Core for Kernel {
             Input::Instruction(instruction) => world.perform(vm, instruction),
             Input::Drop { path, at } => world.take_drop(path, at),
             Input::Assets(event) => world.take_asset_event(vm, event),
+            Input::Playback(playback) => world.play_back(vm, playback),
             Input::Net(event) => world.hear(vm, event),
             Input::Worlds(worlds) => world.list_worlds(worlds),
             Input::Notice(text) => world.out.notice(text),
@@ -170,6 +185,7 @@ impl Core for Kernel {
             && !self.world.prompt.awaits_top_level()
             && self.world.is_published()
             && self.world.is_saved()
+            && self.world.is_recorded()
             && self.world.scene.is_posted()
             && self.world.out.is_empty()
     }

@@ -111,7 +111,9 @@ impl World {
 
     /// Whether a frame of this class goes with its peer.
     pub(crate) fn is_personal_class(&self, vm: &Vm, class: Class, is_sourced: bool) -> bool {
-        vm.inherits(class, self.prelude.part) || !is_sourced && vm.inherits(class, self.prelude.avatar)
+        vm.inherits(class, self.prelude.part)
+            || !is_sourced
+                && [self.prelude.avatar, self.prelude.proxy].iter().any(|&it| vm.inherits(class, it))
     }
 
     /// The entry `id`, or if that is in use, another. But an owner that runs an input again finds what the last one
@@ -145,7 +147,7 @@ impl World {
             let kingdom = self.frames[tag].kingdom;
             let is_inherited = self.run.subject.is_some_and(|it| self.frames[it].tenure.is_standing_in());
             let is_guests = !is_inherited && self.host_of(kingdom).is_some_and(|host| host != ME);
-            self.own(vm, tag, if is_guests { Tenure::Claim } else { Tenure::Heir });
+            self.own(vm, tag, if is_guests { Tenure::Claim } else { self.heirs_tenure(kingdom) });
         }
         self.appear(vm, tag);
     }
@@ -157,10 +159,15 @@ impl World {
         self.read_class(vm, tag);
     }
 
+    /// Whether a frame's own code runs here.
+    pub(crate) fn is_live(&self, tag: u32) -> bool {
+        !self.config.safe && !self.kingdoms[self.frames[tag].kingdom].is_replayed
+    }
+
     pub(crate) fn appear(&mut self, vm: &mut Vm, tag: u32) {
         let (frame, event) = (self.frames[tag].frame, self.prelude.appear);
         let layout = vm.frame_layout(frame);
-        if (layout.handles(event, false) || layout.handles(event, true)) && !self.config.safe {
+        if (layout.handles(event, false) || layout.handles(event, true)) && self.is_live(tag) {
             let started = vm.start_send(frame, event, &[], None).map(Some);
             self.queue_task(vm, self.run_for(tag, Kind::Private), started);
         }
@@ -170,6 +177,7 @@ impl World {
         self.rules.frame_changed(self.frames[tag].frame);
         let class = vm.declared_class(self.frames[tag].frame);
         let is_personal = self.is_personal_class(vm, class, self.frames[tag].is_sourced);
+        self.frames[tag].kind = self.kind_of(vm, tag);
         let (was_thing, shared) = (self.frames[tag].is_thing, &mut self.frames[tag]);
         shared.is_thing = shared.plain.is_none() && vm.inherits(class, self.prelude.thing);
         shared.has_secrets = vm.frame_layout(shared.frame).has_secrets;
@@ -185,8 +193,10 @@ impl World {
         self.resume_trace(vm, tag);
         self.read_loans(vm, tag);
         self.read_listener(vm, tag);
-        self.read_solid(vm, tag);
-        self.heed_approach(vm, tag);
+        if !self.kingdoms[self.frames[tag].kingdom].is_replayed {
+            self.read_solid(vm, tag);
+            self.heed_approach(vm, tag);
+        }
         self.follow_mode(vm, tag);
         self.redraw_all(tag);
     }
@@ -234,6 +244,7 @@ impl World {
         self.release_solid(tag);
         self.release_node(tag, destroyed);
         let Shared { frame, id, is_thing, .. } = self.frames[tag];
+        self.record_going(tag);
         self.rules.frame_changed(frame);
         self.frames.unlist(vm, tag);
         if is_thing {
@@ -296,12 +307,12 @@ impl World {
         } else if self.entity_of(vm, frame).is_some() {
             return Err(Error::new(format!("{} goes only with its aspect", vm.describe(frame)))
                 .with_hint("`remove-aspect` ends one"));
-        } else if self.is_body(tag)
+        } else if (self.is_body(tag) || shared.is_thing && self.kingdoms[shared.kingdom].allows_hosts())
             && shared.is_copy()
             && self.may_write(ME, tag)
             && self.run.kind == Kind::Authority
         {
-            // Its author cannot know when it has rolled into another's island.
+            // Its author cannot know when it has rolled into another's island, or sector.
             self.check_reachable(vm, tag)?;
             let deed = Deed::Send(vm.symbol("_vanish"), std::iter::empty::<Value>().collect());
             let sender = std::mem::replace(&mut self.run.sender, ME);

@@ -108,6 +108,9 @@ pub(crate) const MAX_ROUTES: usize = 4_096;
 pub(crate) const SNAPSHOT_BATCH: usize = 64;
 pub(crate) const SNAPSHOT_STRETCH: usize = 64 << 10;
 
+/// Classes for which a viewer has a distance of its own.
+pub(crate) const MAX_SIGHTS: usize = 64;
+
 /// How often changes are saved. With the store's own time, that loses under a second.
 pub(crate) const SAVE_PERIOD: Time = SECOND * 2 / 5;
 

@@ -45,6 +45,7 @@ pub(crate) struct Member {
     /// What its messages hold here, from all its meetings, and what it has had this peer's user told.
     pub(crate) memory: Account,
     pub(crate) output: Allowance,
+    pub(crate) speech: Allowance,
     /// The user has been told that it passes on forgeries.
     pub(crate) has_forged: bool,
 }
@@ -74,6 +75,7 @@ impl Member {
             snapshot: Snapshot::default(),
             memory,
             output: Allowance::default(),
+            speech: Allowance::default(),
             has_forged: false,
         }
     }
@@ -157,6 +159,7 @@ impl World {
         let why = if shown == name.trim() { "" } else { ", under a name that could pass for another's" };
         self.out.notice(format!("{shown} is here{why}"));
         self.trust.stirred = self.clock.uptime();
+        self.record_attendance(member, true);
         self.audience += 1;
         self.note_meeting();
         self.clock_due = self.clock_due.min(self.clock.uptime() + CLOCK_WORD[0] * self.audience as Time);
@@ -202,6 +205,7 @@ impl World {
             ..Member::absent(id, member.name.clone(), member.frame, member.memory)
         };
         self.out.notice(format!("{} has left", member.name));
+        self.record_attendance(at, false);
         self.audience -= 1;
         self.trust.stirred = self.clock.uptime();
         self.note_departure(at);

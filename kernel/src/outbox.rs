@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use goal_lang::OrderedMap;
 use goal_low::{Datum, PeerId};
 use orbi_proc::{
-    Assets, Closure, Display, Key, MAILBOX_SIZE, MAX_UNRELIABLE, Module, Net, Post, Priority, Quality, Route,
-    Term,
+    Assets, Closure, Display, Key, MAILBOX_SIZE, MAX_UNRELIABLE, Module, Net, Post, Priority, Quality,
+    Recorder, Route, Term,
 };
 
 use crate::clock::Time;
@@ -76,7 +76,7 @@ enum Say {
 #[derive(Default)]
 pub(crate) struct Outbox {
     /// By `Module`.
-    unacknowledged: [usize; 5],
+    unacknowledged: [usize; 6],
     sayings: Vec<Say>,
     said_bytes: usize,
     dropped_lines: usize,
@@ -89,6 +89,7 @@ pub(crate) struct Outbox {
     /// The members whose messages the network is to keep back, or to let through again.
     withheld: OrderedMap<PeerId, bool>,
     filings: VecDeque<Closure<dyn Assets>>,
+    recordings: VecDeque<Closure<dyn Recorder>>,
     picture: Option<Closure<dyn Display>>,
     pub(crate) window: ForWindow,
     pub(crate) agents_error: Option<String>,
@@ -247,6 +248,14 @@ impl Outbox {
         self.filings.push_back(job);
     }
 
+    pub(crate) fn can_record(&self) -> bool {
+        self.recordings.is_empty()
+    }
+
+    pub(crate) fn record(&mut self, post: Closure<dyn Recorder>) {
+        self.recordings.push_back(post);
+    }
+
     pub(crate) fn can_draw(&self) -> bool {
         self.picture.is_none() && self.unacknowledged[Module::Display as usize] < IN_FLIGHT
     }
@@ -266,10 +275,11 @@ impl Outbox {
             && self.picture.is_none()
             && self.batches.is_empty()
             && self.filings.is_empty()
+            && self.recordings.is_empty()
     }
 
     pub(crate) fn poll(&mut self) -> Option<Post> {
-        let [term, net, .., assets] = self.unacknowledged;
+        let [term, net, .., assets, recorder] = self.unacknowledged;
         // The mailbox keeps its order, so the less urgent leave room in it.
         let lane = (0..3).rev().find(|&lane| {
             !self.sealed[lane].is_empty() && net < [IN_FLIGHT, MAILBOX_SIZE / 2, MAILBOX_SIZE][lane]
@@ -283,6 +293,8 @@ impl Outbox {
                 (Module::Store, Post::Store(Box::new(move |store| store.write(batch))))
             } else if let Some(job) = self.filings.pop_front_if(|_| assets < MAILBOX_SIZE) {
                 (Module::Assets, Post::Assets(job))
+            } else if let Some(post) = self.recordings.pop_front_if(|_| recorder < MAILBOX_SIZE) {
+                (Module::Recorder, Post::Recorder(post))
             } else if !self.replies.is_empty() && self.can_draw() {
                 let replies = std::mem::take(&mut self.replies);
                 (Module::Display, Post::Display(Box::new(move |display| display.cue("replies", &replies))))

@@ -3,11 +3,13 @@
 //! The ledger knows every Solid's form and place, and `orbi-space`'s dynamics follow the ledger. They exist only
 //! while this peer owns a body, and hold nothing that the slots do not.
 
+mod arena;
 mod contacts;
 mod slots;
 
 use std::collections::VecDeque;
 
+pub(crate) use arena::BUILTINS;
 use goal_lang::{FastMap, OrderedSet, Vm};
 use orbi_space::{Drive, Dynamics, Moved};
 

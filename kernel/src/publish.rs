@@ -113,7 +113,7 @@ impl World {
         match shared.replicated {
             true if is_plain && self.run.is_beat && self.run.subject == Some(tag) => {}
             false if is_plain && (self.run.is_beat || info.prefixes.transient) => {
-                // Whoever comes to hold it begins with a whole state.
+                // Whoever comes to hold it begins with a whole state, and whoever only keeps it has a commit due.
                 if shared.unheld_in != self.sites.era() {
                     self.have_news(tag, News::Glimpse);
                 }
@@ -208,8 +208,13 @@ impl World {
         if let Some(audience) = self.audience_for(tag) {
             self.tasks.spent += 90;
             if news.max(least) == News::Glimpse && !self.has_bases(vm, tag) {
-                let glimpse = self.delta(vm, tag, false);
-                if self.post_glimpse(tag, audience.clone(), glimpse) {
+                let glimpsers = self.glimpsers_of(tag, &audience);
+                self.frames[tag].unheld_in = if glimpsers.is_none() { self.sites.era() } else { 0 };
+                let mut post = |to| {
+                    let glimpse = self.delta(vm, tag, false);
+                    self.post_glimpse(tag, to, glimpse)
+                };
+                if glimpsers.is_none_or(&mut post) {
                     let settling = (self.clock.now + SETTLE, tag, self.frames[tag].committed);
                     return self.publishing.unsettled.extend(is_first_glimpse.then_some(settling));
                 }
@@ -228,7 +233,7 @@ impl World {
         shared.unheld_in = if is_unheld { self.sites.era() } else { 0 };
         (shared.committed, shared.changed) = (shared.version, SlotSet::default());
         [&mut shared.taken, &mut shared.acts, &mut shared.causes].into_iter().for_each(Ledger::settle);
-        if shared.site != shared.place {
+        if !self.is_filed(tag) {
             self.cross(vm, tag);
         }
     }

@@ -358,6 +358,7 @@ impl Host for World {
             Kind::Authority if write.initial && shared.is_sourced && shared.written.has(write.slot) => {
                 Ok(Permit::Drop)
             }
+            Kind::Authority if self.kingdoms[shared.kingdom].is_replayed => Err(self.unchangeable(vm, tag)),
             Kind::Authority if is_mine && !is_likeness => {
                 if shared.is_wholly_mine() && self.open_runs().next().is_some() {
                     vm.trust(write.frame);
@@ -382,6 +383,7 @@ impl Host for World {
         if permit == Permit::Vary {
             return;
         }
+        self.log_write(vm, tag, slot);
         self.rules.slot_written(vm, frame, slot);
         self.solid_written(vm, tag, slot);
         let (shared, is_initial) = (&mut self.frames[tag], std::mem::take(&mut self.is_initial));

@@ -56,14 +56,10 @@ fn cue(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
     if world.run.is_replay || world.run.is_muted {
         return Ok(Value::NIL);
     }
-    if world.config.display
-        && let (Some(name), Datum::List(mut args)) = (call.arg(0).as_text(), world.pack(call.vm, call.arg(1)))
+    if (world.config.display || world.recording.is_some())
+        && let (Some(name), Datum::List(args)) = (call.arg(0).as_text(), world.pack(call.vm, call.arg(1)))
     {
-        world.key_cue(name, &mut args);
-        if world.scene.cues.len() == WAITING_CUES {
-            world.scene.cues.pop_front();
-        }
-        world.scene.cues.push_back((name.into(), args));
+        world.cue(name, args);
     }
     Ok(Value::NIL)
 }
@@ -92,9 +88,21 @@ impl Scene {
 }
 
 impl World {
+    pub(crate) fn cue(&mut self, name: &str, mut args: Vec<Datum>) {
+        self.record_cue(name, &args);
+        if self.config.display {
+            self.key_cue(name, &mut args);
+            if self.scene.cues.len() == WAITING_CUES {
+                self.scene.cues.pop_front();
+            }
+            self.scene.cues.push_back((name.into(), args));
+        }
+    }
+
     #[inline]
     pub(crate) fn redraw(&mut self, tag: u32, slot: usize) {
         self.maps.note(tag, slot);
+        self.note_for_recording(tag, Some(slot));
         self.undraw(tag, slot);
     }
 
@@ -120,6 +128,7 @@ impl World {
         if self.frames[tag].is_thing {
             self.frames[tag].file_slots = SlotSet::ALL;
         }
+        self.note_for_recording(tag, None);
         self.maps.note_all(tag, self.frames[tag].is_copy());
         self.undraw(tag, 0);
         if !self.frames[tag].undrawn.is_empty() {

@@ -292,6 +292,9 @@ impl World {
         }
         // The send that led to this one may have been run twice, by two owners.
         let is_new = input.cause.is_none_or(|cause| self.frames[tag].causes.get(cause) == 0);
+        if let (Deed::Send(method, args), true) = (&input.deed, is_new && !self.shown.has(&input)) {
+            self.log_send(vm, tag, input.sender, *method, args);
+        }
         if !self.frames[tag].is_mine() {
             return is_new && self.foresee(vm, tag, input);
         }

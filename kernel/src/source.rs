@@ -84,6 +84,8 @@ impl Config {
             saves: false,
             safe: false,
             fresh: false,
+            hosts: false,
+            tape: Default::default(),
             started: 0,
         }
     }

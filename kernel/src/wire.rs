@@ -214,12 +214,32 @@ pub(crate) enum Message {
     },
     /// Never resent.
     Stream(Stream),
+
+    /// To a kingdom's first host: the weight of what the sender owns of it, and points that cut that into equal parts.
+    Load {
+        kingdom: KingdomId,
+        load: u32,
+        marks: Vec<u64>,
+    },
+    /// From that host: where each host's stretch of the curve begins.
+    Borders {
+        kingdom: KingdomId,
+        borders: Vec<(u64, PeerId)>,
+    },
+    /// 20 ms of Opus from a frame of the sender's. Never resent.
+    Voice {
+        frame: FrameId,
+        serial: u32,
+        packet: Vec<u8>,
+    },
 }
 
 /// What the sender wants to hold: its view, and the topics that it takes up or drops.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Wish {
     pub(crate) view: Option<Area>,
+    /// In place of that, for the classes with these marks.
+    pub(crate) sights: Vec<(u64, Area)>,
     pub(crate) topics: Vec<(Topic, bool)>,
     pub(crate) is_whole: bool,
     /// Asks for `Served`.

@@ -3,7 +3,6 @@
 use goal_lang::{Class, Error, FastMap, OrderedSet, Space, Symbol, Value, Vm};
 use goal_low::{FrameId, PeerId};
 
-use crate::Config;
 use crate::agent::Agent;
 use crate::assets::Assets;
 use crate::beat::Beats;
@@ -17,10 +16,11 @@ use crate::kingdom::Kingdoms;
 use crate::maps::Maps;
 use crate::members::{ME, Member};
 use crate::outbox::Outbox;
-use crate::owners::{Graves, Losses, Orphans, Owners};
+use crate::owners::{Graves, Losses, Orphans, Owners, Sectors};
 use crate::physics::Physics;
 use crate::publish::Publishing;
 use crate::receipts::Receipts;
+use crate::record::{Recording, Replay};
 use crate::relations::Relations;
 use crate::remake::Kept;
 use crate::rules::Rules;
@@ -32,9 +32,10 @@ use crate::send::Shown;
 use crate::solids::Solids;
 use crate::terminal::Prompt;
 use crate::trust::Trust;
-use crate::view::{Grid, Sites, Wishes};
+use crate::view::{Grid, Ranges, Sites, Topic, Wishes};
 use crate::window::Window;
 use crate::workbench::{Profile, Traces};
+use crate::{Config, Tape};
 
 pub(crate) struct World {
     pub(crate) config: Config,
@@ -78,14 +79,18 @@ pub(crate) struct World {
     pub(crate) grid: Grid,
     pub(crate) sites: Sites,
     pub(crate) wishes: Wishes,
+    pub(crate) ranges: Ranges,
     pub(crate) owners: Owners,
     pub(crate) orphans: Orphans,
+    pub(crate) sectors: Sectors,
     pub(crate) graves: Graves,
     pub(crate) losses: Losses,
     pub(crate) saving: Saving,
     pub(crate) trust: Trust,
     pub(crate) maps: Maps,
     pub(crate) agent: Agent,
+    pub(crate) recording: Option<Box<Recording>>,
+    pub(crate) replay: Replay,
 
     pub(crate) assets: Assets,
     pub(crate) scene: Scene,
@@ -101,6 +106,7 @@ pub(crate) struct World {
 pub(crate) struct Prelude {
     pub(crate) thing: Class,
     pub(crate) avatar: Class,
+    pub(crate) proxy: Class,
     pub(crate) peer: Class,
     pub(crate) part: Class,
     pub(crate) group: Class,
@@ -121,8 +127,8 @@ impl World {
         let mut vm = Vm::new();
         let mains = builtins::install(&mut vm);
         let class = |name| vm.class_named(Space::LIBRARY, name).expect("the prelude declares it");
-        let [thing, avatar, peer, part, group, component] =
-            ["Thing", "Avatar", "Peer", "Part", "Group", "Component"].map(class);
+        let [thing, avatar, proxy, peer, part, group, component] =
+            ["Thing", "Avatar", "Proxy", "Peer", "Part", "Group", "Component"].map(class);
         let [mode, appear, movable, pos, radius, relocate] =
             ["mode", "appear", "movable", "pos", "radius", "_relocate"].map(|name| vm.symbol(name));
         let placeless = [peer, group, component];
@@ -130,6 +136,7 @@ impl World {
             prelude: Prelude {
                 thing,
                 avatar,
+                proxy,
                 peer,
                 part,
                 group,
@@ -171,14 +178,18 @@ impl World {
             grid: Grid::default(),
             sites: Sites::default(),
             wishes: Wishes::default(),
+            ranges: Ranges::default(),
             owners: Owners::default(),
             orphans: Orphans::default(),
+            sectors: Sectors::default(),
             graves: Graves::default(),
             losses: Losses::default(),
             saving: Saving::default(),
             trust: Trust::default(),
             maps: Maps::default(),
             agent: Agent::default(),
+            recording: (config.tape == Tape::Recording).then(Box::default),
+            replay: Replay::default(),
             assets: Assets::default(),
             scene: Scene::default(),
             prompt: Prompt::default(),
@@ -191,6 +202,8 @@ impl World {
         };
         world.out.window.is_expected = world.config.display;
         world.meet(&mut vm, world.config.peer, &world.config.name.clone(), world.config.session);
+        world.record_attendance(ME, true);
+        world.wish(Topic::Host, world.config.hosts);
         let me = vm.tag(world.members[ME as usize].frame).expect("every member's frame is shared");
         world.make_own(&mut vm, me);
         for main in mains {
@@ -261,7 +274,7 @@ impl World {
         }
         next = next.min(self.publish(vm)).min(self.end_convoy(vm));
         next = next.min(self.tend_assets(vm));
-        let saving = self.tend_save(vm);
+        let saving = self.tend_save(vm).min(self.tend_recording(vm));
         self.post_scene(vm);
         self.out.seal(self.clock.now);
         Some(next.min(self.clock.after_start(saving))).filter(|&next| next < NEVER)
@@ -277,6 +290,7 @@ impl World {
             self.tell_time(),
             self.tend_quotas(vm),
             self.tend_disputes(vm),
+            self.tend_sectors(vm),
         ];
         self.locate_frames(vm);
         self.announce_charters(vm);

@@ -55,6 +55,12 @@ pub struct PeerFlags {
     #[arg(long, value_name = "MIB", default_value_t = (KINGDOM_MEMORY >> 20) as u32)]
     #[arg(value_parser = clap::value_parser!(u32).range(8..=1 << 20))]
     pub memory: u32,
+    /// Offer to host sectors of the kingdoms that allow it
+    #[arg(long)]
+    pub host: bool,
+    /// Write all that you see to this new file, for `orbi replay`
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
     /// Delay each packet that this peer and its guests send, as in 200ms or 0.2s
     #[arg(long, value_name = "TIME", value_parser = lag, allow_hyphen_values = true)]
     pub lag: Option<Duration>,

@@ -18,9 +18,10 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use goal_low::PeerId;
 use orbi_assets::{Cache, Depot, Site};
-use orbi_kernel::{Config, Kernel, Source, StartError};
+use orbi_kernel::{Config, Kernel, SigningKey, Source, StartError, Tape};
 use orbi_net::{Hindrance, Scope};
 use orbi_proc::{Display, Mailbox, Mirror, Switchboard, Term};
+use orbi_record::{Player, Reel, Writer};
 use orbi_store::Save;
 
 pub use crate::agent::{Agent, Event};
@@ -49,12 +50,23 @@ pub struct Outfit {
     pub patience: Duration,
     /// These are shown all that the display is.
     pub mirrors: Vec<Mirror>,
+    /// It stays off the network.
+    pub is_alone: bool,
+    pub replay: Option<Replay>,
+}
+
+/// A peer that presents one has a key for that time alone, and no save, so that it passes for none of the recorded.
+pub struct Replay {
+    pub reel: Reel,
+    /// Where it begins, and how fast it goes.
+    pub seconds: f64,
+    pub speed: f64,
 }
 
 pub struct Peer {
     pub name: String,
     profile: Profile,
-    threads: [Thread<()>; 4],
+    threads: Vec<Thread<()>>,
 }
 
 type Started = (Peer, Mailbox<dyn Term>, Mailbox<dyn Display>);
@@ -66,14 +78,21 @@ impl Peer {
         let profile = Profile::open(flags.data.as_deref(), uses(&kingdoms, flags))?;
         let (config, net_config) = configure(&profile, flags, &outfit)?;
         let (file, name) = (profile.save_file(&flags.world), config.name.clone());
-        let (save, saved) =
-            (!flags.fresh).then(|| Save::open(&file)).transpose().map_err(Failure::new)?.unzip();
+        let (save, saved) = (!flags.fresh && config.saves)
+            .then(|| Save::open(&file))
+            .transpose()
+            .map_err(Failure::new)?
+            .unzip();
         let bind = || network::bind(net_config, config.identity.clone(), key, flags);
-        let driver = (!flags.safe).then(bind).transpose()?;
-        let cache = Cache::new(&profile.assets_folder(), &orbi_store::file_name(&flags.world));
+        let (driver, saves) = ((!flags.safe && !outfit.is_alone).then(bind).transpose()?, config.saves);
+        let keeper = if saves { orbi_store::file_name(&flags.world) } else { ".replay".into() };
+        let cache = Cache::new(&profile.assets_folder(), &keeper);
         let depot = Depot::new(kingdoms.iter().filter_map(|it| it.site.clone()).collect(), Some(cache));
         let hindrance =
             Hindrance::new(flags.lag.unwrap_or_default(), flags.loss.unwrap_or_default(), random()?);
+
+        let writer = flags.record.as_ref().map(|file| Writer::create(file, &flags.world));
+        let writer = writer.transpose().map_err(Failure::new)?;
 
         let (mut switchboard, mailboxes) = Switchboard::new();
         switchboard.await_assets(outfit.patience);
@@ -92,17 +111,23 @@ impl Peer {
             Ok(())
         })?;
         if compiled.recv().is_err() {
+            writer.into_iter().for_each(Writer::discard);
             return Err(join(kernel).err().unwrap_or_default());
         }
 
         profile.notice().inspect(|notice| say(notice));
-        let save = save.map_or_else(|| start_afresh(&file), Ok)?;
+        let save = saves.then(|| save.map_or_else(|| start_afresh(&file), Ok)).transpose()?;
         if flags.safe {
             say(
                 "safe mode: scripts are off, and this peer is alone, off the network. What you change is saved.",
             );
         }
-        let store = spawn_module("store", || orbi_store::serve(save, mailboxes.store).map_err(Failure::new))?;
+        let mut threads = vec![kernel];
+        if let Some(save) = save {
+            threads.push(spawn_module("store", || {
+                orbi_store::serve(save, mailboxes.store).map_err(Failure::new)
+            })?);
+        }
         let assets = spawn_module("assets", || {
             orbi_assets::serve(depot, mailboxes.assets);
             Ok(())
@@ -114,7 +139,18 @@ impl Peer {
             }
             Ok(())
         })?;
-        Ok((Self { name, profile, threads: [kernel, store, assets, net] }, mailboxes.term, mailboxes.display))
+        threads.extend([assets, net]);
+        let recorder = mailboxes.recorder;
+        if let Some(writer) = writer {
+            threads.push(spawn_module("recorder", move || writer.serve(&recorder).map_err(Failure::new))?);
+        } else if let Some(Replay { reel, seconds, speed }) = outfit.replay {
+            let player = Player::start(reel, recorder.outlet(), seconds, speed).map_err(Failure::new)?;
+            threads.push(spawn_module("player", move || {
+                player.serve(&recorder);
+                Ok(())
+            })?);
+        }
+        Ok((Self { name, profile, threads }, mailboxes.term, mailboxes.display))
     }
 
     pub fn history_file(&self) -> PathBuf {
@@ -123,7 +159,7 @@ impl Peer {
 
     /// Waits for the end of a peer that has been told to quit.
     pub fn finish(self) -> Result<(), Failure> {
-        Failure::of_all(self.threads.map(join))
+        Failure::of_all(self.threads.into_iter().map(join))
     }
 }
 
@@ -140,7 +176,19 @@ fn configure(
     flags: &PeerFlags,
     outfit: &Outfit,
 ) -> Result<(Config, orbi_net::Config), Failure> {
-    let identity = keys::identity(&profile.identity_file())?;
+    let tape = match (&outfit.replay, &flags.record) {
+        (Some(_), Some(_)) => return Err(Failure::new("a replay cannot be recorded: copy its file")),
+        (Some(_), None) => Tape::Replay,
+        (None, Some(_)) => Tape::Recording,
+        (None, None) => Tape::None,
+    };
+    let identity = if tape == Tape::Replay {
+        let mut secret = [0; 32];
+        getrandom::fill(&mut secret).map_err(Failure::to_start)?;
+        SigningKey::from_bytes(&secret)
+    } else {
+        keys::identity(&profile.identity_file())?
+    };
     let net = orbi_net::Config {
         world: flags.world.clone(),
         name: flags.name.clone().unwrap_or_else(|| profile.default_name()),
@@ -160,7 +208,9 @@ fn configure(
         links: !flags.safe && flags.has_links(),
         memory: (flags.memory as usize).saturating_mul(1 << 20),
         color: outfit.color,
-        saves: true,
+        saves: tape != Tape::Replay,
+        hosts: flags.host,
+        tape,
         safe: flags.safe,
         fresh: flags.fresh,
         started: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),

@@ -46,6 +46,7 @@ pub struct Launch<'a> {
     pub at: Option<[f64; 2]>,
     pub fresh: bool,
     pub safe: bool,
+    pub hosts: bool,
     /// Bytes that another's kingdom may hold. Only a program that has `orbi_meter`'s allocator counts them.
     pub memory: Option<usize>,
     /// Seconds that the clock gains in a second.
@@ -160,6 +161,8 @@ impl Peer {
             saves: true,
             safe,
             fresh,
+            hosts: launch.hosts,
+            tape: Default::default(),
             started: (FIRST_DAY + now.as_secs()).saturating_add_signed(wrong_date),
         };
         let kingdom = source.map(|text| Source {
@@ -372,6 +375,7 @@ impl Peer {
         while let Some(post) = self.kernel.poll_post() {
             match post {
                 Post::Net(closure) => self.posts.push_back(closure),
+                Post::Recorder(_) => unreachable!("no simulated peer records"),
                 Post::Store(closure) => self.disk.post(now, closure),
                 Post::Assets(closure) => {
                     let assets = self.depot.as_deref_mut().unwrap_or(&mut self.files);

@@ -1,9 +1,11 @@
 //! A short history in which every kind of message is sent. Its payloads and saved
 //! records are what tests and the fuzzer damage.
 
+use goal_low::Datum;
 use orbi_kernel::messages_in;
+use orbi_proc::{Input, Request};
 
-use crate::{Faults, Sim};
+use crate::{Faults, Launch, Sim};
 
 pub const NAMES: [&str; 3] = ["ann", "bob", "cat"];
 pub const SOURCES: [&str; 3] = [ANNS, BOBS, ""];
@@ -55,7 +57,7 @@ object drum : Group { on beep(n) { print(n) } }
 pub fn opening(seed: u64) -> Sim {
     let mut sim = Sim::new(seed, Faults::NONE);
     for (name, source) in NAMES.into_iter().zip(SOURCES) {
-        sim.start(name, Some(source));
+        sim.launch(name, Launch { source: Some(source), hosts: name != NAMES[CAT], ..Launch::default() });
         sim.run(0.1);
     }
     sim.run(0.3);
@@ -114,6 +116,10 @@ pub fn tour(sim: &mut Sim) -> [Vec<Vec<u8>>; 3] {
     act(sim, ANN, "let arm = spawn Bone()");
     act(sim, CAT, "let mapped = open-link(\"ann\", arm, nil, \"pull\")");
     act(sim, ANN, "arm.rot = [1, 0, 0]");
+
+    act(sim, ANN, "allow-hosts(true); wait(1); allow-hosts(false); wait(1)");
+    let speech = vec![Datum::Number(0.0), Datum::Text("b3B1cw==".into())];
+    sim[BOB].give(Input::Window(Request::Call { function: "_voice", args: speech }));
 
     // Bob misses Ann before Cat does, and asks who owns her frames.
     sim.cut(ANN, BOB);

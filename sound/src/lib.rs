@@ -8,11 +8,14 @@
 )]
 mod device;
 mod listener;
+mod microphone;
 mod mixer;
 mod speaker;
+mod speech;
 mod synth;
 
 pub use listener::{Listener, Reach};
+pub use microphone::Microphone;
 pub use mixer::{Mixer, Source};
 pub use speaker::Speaker;
 pub use synth::{built_in, built_in_names};

@@ -5,10 +5,14 @@ use std::sync::Arc;
 use glam::DVec3;
 use orbi_content::Sound;
 
+use crate::speech::Speech;
 use crate::{Listener, Reach};
 
 /// Sounds heard at once. An ear cannot tell more apart.
 const MAX_HEARD: usize = 32;
+
+/// People heard at once.
+const MAX_SPEAKERS: usize = 16;
 
 /// With those that are fading out or waiting for a turn.
 const MAX_VOICES: usize = 4 * MAX_HEARD;
@@ -112,6 +116,7 @@ fn power([left, right]: [f32; 2]) -> f32 {
 pub struct Mixer {
     listener: Listener,
     voices: Vec<Voice>,
+    speeches: Vec<Speech>,
     /// The mix's recent peak.
     peak: f32,
 }
@@ -122,6 +127,19 @@ impl Mixer {
         self.listener = listener;
         for Voice { source, .. } in &mut self.voices {
             source.reach.at = source.maker.and_then(&place).unwrap_or(source.reach.at);
+        }
+    }
+
+    /// A packet of Opus, if its speaker can be heard.
+    pub fn speak(&mut self, maker: u64, reach: Reach, serial: u32, packet: &[u8]) {
+        let is_heard = power(self.listener.gains(&reach)) > 0.0;
+        if is_heard && self.speeches.len() < MAX_SPEAKERS && !self.speeches.iter().any(|it| it.maker == maker)
+        {
+            self.speeches.extend(Speech::new(maker, reach));
+        }
+        if let Some(speech) = self.speeches.iter_mut().find(|it| it.maker == maker && is_heard) {
+            speech.reach = reach;
+            speech.add(serial, packet);
         }
     }
 
@@ -167,12 +185,13 @@ impl Mixer {
     }
 
     pub(crate) fn is_idle(&self) -> bool {
-        self.voices.is_empty()
+        self.voices.is_empty() && self.speeches.is_empty()
     }
 
     /// Nothing was played for a while, and what should have been must not come late.
     pub(crate) fn skip(&mut self) {
         self.voices.retain(|voice| voice.life == Life::Looping);
+        self.speeches.clear();
     }
 
     /// Fills `out` with left and right, from -1 to 1, at `rate` frames a second.
@@ -181,6 +200,10 @@ impl Mixer {
         out.fill([0.0; 2]);
         self.voices.iter_mut().for_each(|voice| voice.add_to(out, rate));
         self.voices.retain(|voice| !voice.is_over());
+        self.speeches.retain_mut(|speech| {
+            speech.add_to(out, rate, self.listener.gains(&speech.reach), 1.0 / (GLIDE * rate as f32));
+            !speech.is_over()
+        });
 
         let decay = 1.0 - 1.0 / (RECOVERY * rate as f32);
         for frame in out {

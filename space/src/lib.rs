@@ -18,7 +18,7 @@ mod track;
 mod walk;
 
 pub use body::Shape;
-pub use dynamics::{Contact, Drive, Dynamics, Matter, Motion, Moved};
+pub use dynamics::{Contact, Drive, Dynamics, Lone, Matter, Motion, Moved, step_alone};
 pub use ledger::Ledger;
 pub use pose::{Form, Pose, Role, vector};
 pub use ray::Hit;

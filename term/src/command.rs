@@ -1,7 +1,8 @@
 //! The `:commands`. Those that concern the world are lines of Goal in disguise.
 
 #[rustfmt::skip]
-const NAMES: [&str; 33] = [
+const NAMES: [&str; 41] = [
+    ":bookmark", ":gateway", ":hosts", ":pause", ":play", ":seek", ":speed", ":timeline",
     ":control", ":links", ":offers", ":pull", ":push", ":unlink",
     ":amend", ":answer", ":as", ":ban", ":bytecode", ":export", ":grant", ":help", ":inspect", ":kill", ":low", ":mute",
     ":net", ":panels", ":peers", ":profile", ":quit", ":reload", ":revoke", ":rights", ":source", ":tasks", ":trace",
@@ -38,6 +39,12 @@ A line is Goal. An expression's value is shown, and names last from line to line
   :push PEER X Y  have a copy of your tree Y follow it, under a peer's X
   :links          list your links; `:unlink N` closes one
   :control PEER LINE    run a line at a peer that allows it
+
+  :seek WHEN      in a replay, go to so many seconds, to `end` or to a bookmark
+  :speed X        play it so fast, or backwards; `:pause`, `:play`, `:timeline`
+  :bookmark NAME  name this moment of a recording or a replay
+  :hosts X        list who hosts a frame's kingdom
+  :gateway        count what this gateway has taken, sent and skipped
 
   :reload         read your kingdom's files again, as saving one does
   :trace X        print the writes and messages of a frame, or of X.slot
@@ -113,6 +120,23 @@ pub fn interpret(text: String) -> Action {
         (":quit" | ":peers" | ":tasks" | ":net" | ":worlds" | ":panels" | ":reload", _) => {
             Action::Say(format!("{name} takes nothing after it"))
         }
+        (":timeline", "") => Action::Ask("prelude.print(prelude.timeline())".into()),
+        (":gateway", "") => Action::Ask("prelude.print(prelude.gateway-counts())".into()),
+        (":pause", "") => Action::Ask("prelude.replay-speed(0)".into()),
+        (":play", "") => Action::Ask("prelude.replay-speed(1)".into()),
+        (":timeline" | ":gateway" | ":pause" | ":play", _) => {
+            Action::Say(format!("{name} takes nothing after it"))
+        }
+        (":seek" | ":speed" | ":bookmark" | ":hosts", "") => {
+            Action::Say(format!("{name} takes something after it; see `:help`"))
+        }
+        (":seek" | ":speed", text) => {
+            let number = text.parse::<f64>().ok().filter(|it| it.is_finite());
+            let amount = number.map_or_else(|| quoted(text), |it| format!("{it:?}"));
+            Action::Ask(format!("prelude.replay-{}({amount})", &name[1..]))
+        }
+        (":bookmark", text) => Action::Ask(format!("prelude.bookmark({})", quoted(text))),
+        (":hosts", frame) => Action::Ask(format!("prelude.show-hosts({frame})")),
         (":links", "") => Action::Ask("prelude.show-links()".into()),
         (":offers", text) => Action::Ask(format!("prelude.show-offers({})", quoted(text))),
         (":unlink", number) if number.parse::<u32>().is_ok() => {

@@ -27,6 +27,14 @@ impl<'w> Studio<'w> {
             format!("module-native-protocol-unix auth-anonymous=1 socket={}", world.path("pulse").display());
         let server = Peer::start(server.args(["-L", "module-null-sink rate=48000", "-L", &door]));
         eventually(|| UnixStream::connect(world.path("pulse")).map_err(|_| server.complaints()));
+        // The microphone is what plays into another null sink.
+        for line in [
+            "load-module module-null-sink sink_name=mouth",
+            "set-default-source mouth.monitor",
+            "set-default-sink null",
+        ] {
+            finish(&mut tool(world, &format!("pactl {line}"))).succeeded();
+        }
         let mut recorder = tool(world, "parec -d null.monitor --format=s16le --rate=48000 --latency-msec=20");
         let tape = File::create(world.path("tape")).unwrap();
         let recorder = Process::spawn(recorder.stdin(Stdio::null()).stdout(tape));
@@ -192,4 +200,47 @@ fn a_muted_peer_leaves_the_device_alone() {
     desktop.find(crate::window_desktop::is_magenta, |_| true);
     studio.hears(is_silent);
     assert!(!studio.has_player() && studio.tape().into_iter().all(is_silent));
+}
+
+#[test]
+fn speech_goes_from_a_microphone_to_the_side_where_its_speaker_stands_and_into_a_recording() {
+    let (world, desktop) = (World::new(), Desktop::start());
+    let studio = Studio::start(&world);
+    finish(&mut tool(&world, "pactl load-module module-sine sink=mouth")).succeeded();
+    let mut ann = enter(&desktop, &world, "--record talk.db");
+    let mut bob = desktop.open(&world, "bob", "join");
+    bob.until_it_holds("bell");
+    bob.enter("me.avatar.pos = [-10, 0, 9]");
+    ann.until("place-of(peers()[1])", "[-10, 0, 9]");
+    bob.enter("talk(true)");
+    studio.hears(is_left);
+    bob.enter("me.avatar.pos = [10, 0, 9]");
+    studio.hears(is_right);
+    ann.enter("mute(\"bob\")");
+    studio.hears(is_silent);
+    bob.quit();
+    ann.quit();
+
+    let _cat = desktop.open(&world, "cat", "replay talk.db");
+    studio.hears(is_left);
+    studio.hears(is_right);
+}
+
+#[test]
+fn the_microphone_is_open_only_while_the_key_is_held() {
+    let (world, desktop) = (World::new(), Desktop::start());
+    let (_studio, ann) = (Studio::start(&world), enter(&desktop, &world, ""));
+    let becomes = |wanted: bool| {
+        eventually(|| {
+            let streams = finish(&mut tool(&world, "pactl list short source-outputs")).succeeded().out;
+            (streams.contains("1ch") == wanted).then_some(()).ok_or(streams)
+        })
+    };
+    ann.enter("object spy { method listen() { talk(true) } }; . spy <- listen()");
+    ann.says("only a typed line may open a microphone");
+    desktop.focus();
+    for (action, is_open) in [("keydown t", true), ("keyup t", false)] {
+        desktop.xdotool(action);
+        becomes(is_open);
+    }
 }

@@ -30,6 +30,7 @@ use walker::Walker;
 use crate::camera::Camera;
 use crate::hearing::Hearing;
 use crate::layout::{Layout, Solid};
+use crate::talking::{self, Talking};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Modifiers {
@@ -90,6 +91,7 @@ pub(crate) struct Navigator {
     pointer: Pointer,
     walker: Walker,
     hearing: Hearing,
+    talking: Talking,
     speech: Speech,
     /// The keys that are down, each with the name that scripts heard.
     keys: Vec<(u32, String)>,
@@ -118,6 +120,7 @@ impl Navigator {
         for notice in self.hearing.update(&self.stage.scene, &self.stage.camera, self.stage.now) {
             self.tell(Input::Notice(notice));
         }
+        self.talking.update(self.keys.iter().any(|it| it.1 == talking::KEY), || mailbox.outlet());
         self.stage.outbox.flush(&mailbox.outlet());
     }
 
@@ -150,6 +153,7 @@ impl Navigator {
     /// Call it before anything is shown, or to fall silent.
     pub(crate) fn hear(&mut self, is_aloud: bool) {
         self.hearing = if is_aloud { Hearing::aloud() } else { Hearing::default() };
+        self.talking = Talking::default();
     }
 
     pub(crate) fn tell(&mut self, input: Input) {
@@ -317,6 +321,8 @@ impl Display for Navigator {
     fn cue(&mut self, name: &str, args: &[Datum]) {
         self.hearing.cue(name, args, self.stage.now);
         match (name, args) {
+            ("voice", _) => return,
+            ("talk", &[Datum::Bool(is_asked)]) => self.talking.is_asked = is_asked,
             ("held", &[Datum::Bool(is_held)]) => self.walker.is_held = is_held,
             ("follow", &[Datum::Frame(leader)]) => self.walker.leader = Some(leader),
             ("follow", _) => self.walker.leader = None,

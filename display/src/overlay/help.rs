@@ -21,7 +21,15 @@ const COLUMNS: [&[(&str, Controls)]; 2] = [
                 ("Drag", "look around"),
             ],
         ),
-        ("Meet", &[("Enter", "chat, or \"put that there\""), ("Tab", "who is here"), ("F3", "other worlds")]),
+        (
+            "Meet",
+            &[
+                ("Enter", "chat, or \"put that there\""),
+                ("T", "hold to talk"),
+                ("Tab", "who is here"),
+                ("F3", "other worlds"),
+            ],
+        ),
     ],
     &[
         (

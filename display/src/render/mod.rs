@@ -13,7 +13,7 @@ mod placed;
 mod quality;
 mod shaders;
 mod shadows;
-mod shapes;
+pub(crate) mod shapes;
 mod skins;
 mod solids;
 mod sparks;

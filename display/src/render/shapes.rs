@@ -37,7 +37,7 @@ impl Shapes {
 }
 
 /// A round shape gets `sides` sides.
-fn mesh(shape: Shape, sides: u32) -> Mesh {
+pub(crate) fn mesh(shape: Shape, sides: u32) -> Mesh {
     let mut mesh = Mesh::default();
     let (base, top) = (Vec2::new(0.5, -0.5), Vec2::new(0.5, 0.5));
     let bottom = [(base.with_x(0.0), Vec2::NEG_Y), (base, Vec2::NEG_Y)];

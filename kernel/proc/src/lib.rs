@@ -8,6 +8,7 @@ mod assets;
 mod mailbox;
 mod mirror;
 mod modules;
+mod recorder;
 mod store;
 mod switchboard;
 
@@ -17,6 +18,9 @@ pub use mirror::Mirror;
 pub use modules::{
     Asset, Audience, Closure, Core, Display, Input, MAX_MESSAGE, MAX_UNRELIABLE, Module, Net, NetEvent, Post,
     Priority, Quality, Request, Route, Term,
+};
+pub use recorder::{
+    Arrival, Entry, Kept, Listing, Logged, Order, Playback, Recorded, RecordedFile, Recorder,
 };
 pub use store::{Key, Records, SAVE_FORMAT, Shelf, Store};
 pub use switchboard::{Mailboxes, Switchboard};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use goal_low::{Datum, FrameId, Instruction, PeerId};
 
-use crate::{AssetEvent, Assets, Store};
+use crate::{AssetEvent, Assets, Playback, Recorder, Store};
 
 /// A pure kernel: time and input go in, posts come out.
 pub trait Core {
@@ -40,6 +40,7 @@ pub enum Post {
     Display(Closure<dyn Display>),
     Store(Closure<dyn Store>),
     Assets(Closure<dyn Assets>),
+    Recorder(Closure<dyn Recorder>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +50,7 @@ pub enum Module {
     Display,
     Store,
     Assets,
+    Recorder,
 }
 
 #[derive(Debug)]
@@ -76,6 +78,7 @@ pub enum Input {
     Window(Request),
     Net(NetEvent),
     Assets(AssetEvent),
+    Playback(Playback),
     /// The other worlds within reach, with their head counts.
     Worlds(Vec<(String, u16)>),
     /// Something that a module wants the user to know.

@@ -6,7 +6,7 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 
 use crate::mailbox::Line;
 use crate::mirror::reflect;
-use crate::{Assets, Core, Display, Input, Mailbox, Mirror, Module, Net, Post, Store, Term};
+use crate::{Assets, Core, Display, Input, Mailbox, Mirror, Module, Net, Post, Recorder, Store, Term};
 
 /// Inputs taken from one module between two steps, so that a flood from one cannot starve the others.
 const INPUTS_PER_STEP: usize = 64;
@@ -23,6 +23,7 @@ pub struct Mailboxes {
     pub display: Mailbox<dyn Display>,
     pub store: Mailbox<dyn Store>,
     pub assets: Mailbox<dyn Assets>,
+    pub recorder: Mailbox<dyn Recorder>,
 }
 
 pub struct Switchboard {
@@ -31,6 +32,7 @@ pub struct Switchboard {
     display: Line<dyn Display>,
     store: Line<dyn Store>,
     assets: Line<dyn Assets>,
+    recorder: Line<dyn Recorder>,
     /// How long an order to quit waits for assets that are on their way.
     patience: Duration,
     mirrors: Vec<Mirror>,
@@ -47,12 +49,14 @@ impl Switchboard {
         let (display, display_box) = Line::new(&pull);
         let (store, store_box) = Line::new(&pull);
         let (assets, assets_box) = Line::new(&pull);
+        let (recorder, recorder_box) = Line::new(&pull);
         let mailboxes = Mailboxes {
             term: term_box,
             net: net_box,
             display: display_box,
             store: store_box,
             assets: assets_box,
+            recorder: recorder_box,
         };
         (
             Self {
@@ -61,6 +65,7 @@ impl Switchboard {
                 display,
                 store,
                 assets,
+                recorder,
                 patience: Duration::ZERO,
                 mirrors: Vec::new(),
                 doorbell,
@@ -136,6 +141,7 @@ impl Switchboard {
             (Module::Display, self.display.take_acks()),
             (Module::Store, self.store.take_acks()),
             (Module::Assets, self.assets.take_acks()),
+            (Module::Recorder, self.recorder.take_acks()),
         ];
         let acks = acks.into_iter().filter(|&(_, count)| count > 0);
         acks.map(|(module, count)| Input::Ack(module, count))
@@ -143,6 +149,7 @@ impl Switchboard {
             .chain(self.display.inputs.try_iter().take(INPUTS_PER_STEP))
             .chain(self.store.inputs.try_iter().take(INPUTS_PER_STEP))
             .chain(self.assets.inputs.try_iter().take(INPUTS_PER_STEP))
+            .chain(self.recorder.inputs.try_iter().take(INPUTS_PER_STEP))
             .chain(self.net.inputs.try_iter().take(if from_net { INPUTS_PER_STEP } else { 0 }))
             .collect()
     }
@@ -160,6 +167,7 @@ impl Switchboard {
                 Post::Display(closure) => self.display.post(reflect(closure, self.mirrors.clone())),
                 Post::Store(closure) => self.store.post(closure),
                 Post::Assets(closure) => self.assets.post(closure),
+                Post::Recorder(closure) => self.recorder.post(closure),
             }
         }
         (posted, batches)

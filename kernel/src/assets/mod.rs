@@ -10,6 +10,7 @@ mod heights;
 mod naming;
 mod needs;
 mod reading;
+mod recorded;
 mod serve;
 mod stock;
 mod users;

@@ -66,7 +66,7 @@ impl World {
             .unwrap_or([x, z])
     }
 
-    fn place(&mut self, vm: &mut Vm, kingdom: u32, origin: [f64; 2]) {
+    pub(super) fn place(&mut self, vm: &mut Vm, kingdom: u32, origin: [f64; 2]) {
         if self.kingdoms[kingdom].origin.replace(origin) == Some(origin) {
             return;
         }
@@ -80,7 +80,7 @@ impl World {
         }
     }
 
-    fn stand_beside(&mut self, vm: &mut Vm, origin: [f64; 2]) {
+    pub(crate) fn stand_beside(&mut self, vm: &mut Vm, origin: [f64; 2]) {
         if !self.scene.has_walked {
             let earlier = (!self.kingdoms[HOME].has_files).then_some(self.audience as f64);
             self.call_prelude(

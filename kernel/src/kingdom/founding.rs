@@ -55,7 +55,7 @@ impl World {
         Ok(())
     }
 
-    fn open_home(&mut self, vm: &mut Vm, name: &str, saved: &Saved) -> u32 {
+    pub(super) fn open_home(&mut self, vm: &mut Vm, name: &str, saved: &Saved) -> u32 {
         let at = self.kingdoms.entry(vm, self.config.peer, name);
         let (kingdom, config) = (&mut self.kingdoms[at], &self.config);
         if !std::mem::replace(&mut kingdom.is_home, true) {

@@ -52,6 +52,7 @@ pub(crate) const BUILTINS: Builtins = &[
         world.attribute(call.vm, tap, tag, slot, stamp);
         Ok(Value::NIL)
     })),
+    ("", "_stamps(frame)", "", Gives(stamps)),
     ("", "_linked-slots(frame, level, is-brief)", "", Gives(linked_slots)),
     ("", "_blueprint(frame)", "", Gives(|_, call| {
         let frame = call.frame(0)?;
@@ -296,6 +297,21 @@ fn map(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
         [end.is_plain, end.is_paused] = [3, 4].map(|at| call.arg(at).is_true());
     }
     Ok(Value::NIL)
+}
+
+/// By slot: the time and the author of its last change, where a link has seen one.
+fn stamps(world: &mut World, call: &mut Call<'_>) -> Result<Value> {
+    let tag = call.vm.tag(call.frame(0)?);
+    tag.inspect(|&tag| world.stamp_changes(call.vm, tag));
+    let node = tag.and_then(|tag| world.maps.node(tag));
+    let marks: Vec<_> = node.iter().flat_map(|node| &node.marks).map(|it| (it.slot, it.stamp)).collect();
+    let mut stamps = Map::default();
+    for (slot, Stamp(time, by)) in marks {
+        let Ok(by) = world.entry(call.vm, by) else { continue };
+        let stamp = [(time as f64).into(), Value::from(world.frames[by].frame)];
+        stamps.insert(&call.vm.symbol_name(slot).into(), stamp.into_iter().collect())?;
+    }
+    Ok(stamps.into())
 }
 
 /// Of a class, the defaults. In brief, only those that differ from them.

@@ -1,4 +1,4 @@
-//! Frames changing hands: to a claimer, to an heir, and back to their author.
+//! Frames changing hands: to a claimer, to an heir, to the host of a sector, and back to their author.
 
 mod claims;
 mod graves;
@@ -6,6 +6,7 @@ mod islands;
 mod losses;
 mod orphans;
 mod rivals;
+mod sectors;
 
 use std::collections::VecDeque;
 
@@ -15,6 +16,7 @@ use goal_lang::{FastMap, Vm};
 pub(crate) use graves::{Company, Graves, START};
 pub(crate) use losses::Losses;
 pub(crate) use orphans::Orphans;
+pub(crate) use sectors::{BUILTINS as SECTOR_BUILTINS, Sectors};
 
 use crate::clock::tick_of;
 use crate::frames::{News, Shared, SlotSet};

@@ -10,7 +10,7 @@ use crate::clock::{NEVER, Time};
 use crate::history::Tenure;
 use crate::limits::{HEIR_WAIT, MOURNING, SEEK, STEP_FUEL};
 use crate::members::ME;
-use crate::view::Place;
+use crate::view::{ANY_KIND, Place};
 use crate::wire::Message;
 use crate::world::World;
 
@@ -33,8 +33,8 @@ pub(crate) struct Orphans {
     all: OrderedMap<u32, Orphan>,
     due: Time,
     serial: u64,
-    /// When one last found an owner. While an heir is still sending, the rest wait.
-    progress: Time,
+    /// By their last owner: when one last found another. While an heir is still sending, the rest wait.
+    progress: FastMap<u32, Time>,
     /// For a peer that has gone and a member that has said so: what it last heard of it, and when it said so.
     mourning: FastMap<(u32, u32), (Time, Time)>,
 }
@@ -67,7 +67,7 @@ impl World {
     pub(crate) fn end_orphanhood(&mut self, tag: u32) {
         if std::mem::take(&mut self.frames[tag].is_orphan) {
             self.orphans.all.swap_remove(&tag);
-            self.orphans.progress = self.clock.uptime();
+            self.orphans.progress.insert(self.frames[tag].owner, self.clock.uptime());
         }
     }
 
@@ -125,16 +125,18 @@ impl World {
 
     /// How many holders of a place come before this peer as heirs of `gone`.
     fn place_in_line(&self, gone: u32, place: Place, kingdom: u32) -> Time {
-        let own = (self.members[gone as usize].heard, std::cmp::Reverse(self.config.peer));
+        let standby = self.host_after(gone, kingdom);
+        let own =
+            (standby == Some(ME), self.members[gone as usize].heard, std::cmp::Reverse(self.config.peer));
         let claim = |member: u32| {
-            let heard = self.orphans.mourning.get(&(gone, member)).map_or(own.0, |it| it.0);
-            (heard, std::cmp::Reverse(self.members[member as usize].id))
+            let heard = self.orphans.mourning.get(&(gone, member)).map_or(own.1, |it| it.0);
+            (standby == Some(member), heard, std::cmp::Reverse(self.members[member as usize].id))
         };
         self.others()
             .filter(|&at| {
                 at != gone
                     && claim(at) > own
-                    && self.wants(at, place, kingdom)
+                    && (standby == Some(at) || self.wants(at, (place, kingdom, ANY_KIND)))
                     && self.may_inherit(at, kingdom)
             })
             .count() as Time
@@ -204,7 +206,6 @@ impl World {
         }
         let (mut mourned, mut lines) = (FastMap::default(), FastMap::default());
         let (mut sought, mut inherited) = (OrderedMap::<u32, Vec<FrameId>>::default(), Vec::new());
-        let quiet = self.orphans.progress + SEEK;
         for at in 0..self.orphans.all.len() {
             let (&tag, orphan) = self.orphans.all.get_index(at).expect("it is in range");
             let (shared, owner) = (&self.frames[tag], self.frames[tag].owner);
@@ -214,7 +215,9 @@ impl World {
             }
             let is_gone = *mourned.entry(owner).or_insert_with(|| self.is_mourned(owner));
             let is_free = (is_gone || member.present && orphan.is_disowned) && self.may_own(vm, ME, tag);
-            let is_present = member.present;
+            // A host's frames go to many heirs, who would each hold the next one up.
+            let progress = self.orphans.progress.get(&owner).filter(|_| shared.tenure != Tenure::Sector);
+            let (is_present, quiet) = (member.present, progress.unwrap_or(&0) + SEEK);
             let line = (owner, shared.place.unwrap_or(Place::Kingdom), shared.kingdom);
             let before = is_free
                 .then(|| *lines.entry(line).or_insert_with(|| self.place_in_line(owner, line.1, line.2)));
@@ -246,7 +249,12 @@ impl World {
         let mut undone = Vec::new();
         for tag in inherited {
             self.wake(tag);
-            undone.push((tag, self.take_over(vm, tag, Tenure::Heir, self.frames[tag].epoch)));
+            let is_restored = self.frames[tag].is_restored;
+            undone.push((
+                tag,
+                self.take_over(vm, tag, self.heirs_tenure(self.frames[tag].kingdom), self.frames[tag].epoch),
+            ));
+            self.frames[tag].is_restored = is_restored;
         }
         self.tasks.spent += (100 * undone.len() as i64).min(STEP_FUEL);
         undone.into_iter().for_each(|(tag, pending)| self.carry_on(vm, tag, pending));

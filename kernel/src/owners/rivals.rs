@@ -50,8 +50,10 @@ impl World {
         // Only a partition makes rivals, and a claim on either side of one is for what can be claimed.
         let is_credible = self.may_stand_in(rival, shared.kingdom)
             || shared.tenure.is_standing_in() && self.may_inherit(rival, shared.kingdom);
-        let may_have_claimed =
-            || self.is_movable(vm, tag) || !shared.is_sourced || self.may_write(rival, tag);
+        let may_have_it = || match tenure {
+            Tenure::Sector => self.is_sector_host(rival, shared.kingdom),
+            _ => self.is_movable(vm, tag) || !shared.is_sourced || self.may_write(rival, tag),
+        };
         let gives_way = match (shared.tenure, tenure) {
             _ if shared.is_personal => return,
             (_, Tenure::Home)
@@ -61,9 +63,9 @@ impl World {
             }
             // An heir brings it home unasked.
             (_, Tenure::Heir | Tenure::Guest) if is_authors && epoch.life > shared.epoch.life => return,
-            (_, Tenure::Claim)
+            (_, Tenure::Claim | Tenure::Sector)
                 if is_authors
-                    && !(is_credible && may_have_claimed() && !vm.frame_layout(shared.frame).has_secrets) =>
+                    && !(is_credible && may_have_it() && !vm.frame_layout(shared.frame).has_secrets) =>
             {
                 if epoch.life == shared.epoch.life && epoch >= shared.epoch && epoch.count <= u32::MAX / 2 {
                     self.raise_epoch(tag, epoch);
@@ -105,6 +107,7 @@ impl World {
         let shared = &mut self.frames[tag];
         let is_ahead = shared.epoch > whole.epoch
             || shared.acts.exceeds(&Ledger::of(&whole.acts))
+            || shared.tenure == Tenure::Sector && whole.tenure == Tenure::Home && shared.epoch == whole.epoch
             || shared.epoch == whole.epoch && shared.taken.exceeds(&Ledger::of(&whole.taken));
         if is_ahead {
             shared.owner = owner;
@@ -135,7 +138,7 @@ impl World {
         if let Some(tag) = held.filter(|&tag| !is_credible && is_firm(tag)) {
             own.inspect(|_| self.show_to(vm, from, tag));
             return Ok(());
-        } else if is_credible && !self.is_settled() {
+        } else if is_credible && !self.is_settled() && !matches!(terms, Terms::Gift(Tenure::Sector)) {
             // An heir may take long to bring everything home.
             self.trust.stirred = self.clock.uptime();
         }
@@ -187,7 +190,9 @@ impl World {
         } else {
             self.prevail(tag, whole, tenure)
         };
-        if self.frames[tag].is_mine() && !(is_published && self.holders(tag).contains(&from)) {
+        // A sector's giver keeps its copy until it asks, by when this peer's standby has one.
+        let can_wait = matches!(terms, Terms::Gift(Tenure::Sector)) || self.holders(tag).contains(&from);
+        if self.frames[tag].is_mine() && !(is_published && can_wait) {
             self.show_to(vm, from, tag);
         }
         Ok(())
@@ -268,7 +273,16 @@ impl World {
             _ if shared.epoch.life != whole.epoch.life => shared.epoch < whole.epoch,
             (true, true) if self.kingdoms[shared.kingdom].is_home || is_authors => is_authors,
             (true, true) => totals.1 > totals.0,
-            (false, false) if self.is_returning(tag) => shared.epoch <= whole.epoch,
+            // The one that has gone on for longer.
+            (false, false)
+                if shared.tenure == Tenure::Sector
+                    && (whole.tenure == Tenure::Sector || matches!(terms, Terms::Gift(_))) =>
+            {
+                shared.version < whole.version
+            }
+            (false, false) if self.is_returning(tag) => {
+                shared.epoch <= whole.epoch || whole.tenure == Tenure::Sector
+            }
             (false, false) => is_authors && !is_returning,
             (_, is_ahead) => is_ahead,
         }

@@ -67,6 +67,7 @@ impl World {
             }
             vm.poke(frame, slot, now.into());
             self.redraw(tag, slot);
+            self.log_write(vm, tag, slot);
             self.rules.slot_written(vm, frame, slot);
             let shared = &mut self.frames[tag];
             shared.written.add(slot);

@@ -36,6 +36,12 @@ pub(crate) const BUILTINS: Builtins = &[
     ("Rights", "set-heirs(peers, kingdom?)",
         "Says who besides its co-authors may keep this kingdom going while its author is away: a list of peers, or \"anybody\", as at first.",
         Gives(set_heirs)),
+    ("Sectors", "allow-hosts(is-allowed, kingdom?)",
+        "Lets peers that run with `--host`, and are among this kingdom's heirs, share out its Things by place.",
+        Gives(|world, call| {
+            let is_allowed = call.arg(0).is_true();
+            world.change_law(call, "allow-hosts", |terms| terms.allows_hosts = is_allowed)
+        })),
     ("Rights", "rights(kingdom?)",
         "A kingdom's \"author\", \"co-authors\", \"heirs\" and \"banned\", as a map of `Peer`s. The command is `:rights`.", Gives(rights)),
     ("Rights", "amend(kingdom, line)",
@@ -62,8 +68,9 @@ pub(crate) struct Terms {
     serial: u64,
     pub(super) co_authors: Vec<PeerId>,
     /// `None` for anybody.
-    pub(super) heirs: Option<Vec<PeerId>>,
+    pub(crate) heirs: Option<Vec<PeerId>>,
     pub(super) banned: Vec<PeerId>,
+    pub(crate) allows_hosts: bool,
 }
 
 impl Terms {
@@ -79,11 +86,11 @@ impl World {
         let last = last.or_else(|| Some(kingdom.law.as_ref()?.terms.clone()));
         // Editions follow the calendar, so this rises though the save is lost.
         let serial = last.as_ref().map_or(0, |it| it.serial.saturating_add(1)).max(kingdom.edition);
-        let (co_authors, heirs, banned) =
-            last.map(|it| (it.co_authors, it.heirs, it.banned)).unwrap_or_default();
+        let (co_authors, heirs, banned, allows_hosts) =
+            last.map(|it| (it.co_authors, it.heirs, it.banned, it.allows_hosts)).unwrap_or_default();
         let (author, author_name) = (self.config.peer, self.config.name.clone());
         let (name, era) = (kingdom.name.clone(), kingdom.era);
-        let terms = Terms { author, author_name, name, era, serial, co_authors, heirs, banned };
+        let terms = Terms { author, author_name, name, era, serial, co_authors, heirs, banned, allows_hosts };
         self.kingdoms[at].law = Some(Law { seal: self.seal("law", &terms), terms });
     }
 

@@ -110,9 +110,10 @@ impl World {
             || !self.is_banned(member, kingdom) && heirs.is_none_or(|it| it.contains(&peer))
     }
 
-    /// Whether a member may speak for a kingdom: as its author, or as an heir while that is, or has just been, away.
+    /// Whether a member may speak for a kingdom: as its author, as a host, or as an heir while that is, or has just been, away.
     pub(crate) fn may_stand_in(&self, member: u32, kingdom: u32) -> bool {
         self.is_entrusted(self.members[member as usize].id, kingdom)
+            || self.is_sector_host(member, kingdom)
             || self.may_inherit(member, kingdom) && (self.host_of(kingdom).is_none() || !self.is_settled())
     }
 
@@ -135,8 +136,8 @@ impl World {
     fn has_rights_to(&self, vm: &Vm, kingdom: u32, tag: u32) -> bool {
         let (shared, code) = (&self.frames[tag], &self.kingdoms[kingdom]);
         kingdom == shared.kingdom
-            || code.is_home
-            || code.author.is_none_or(|author| self.is_entrusted(author, shared.kingdom))
+            || code.is_trusted()
+            || !code.is_replayed && code.author.is_none_or(|author| self.is_entrusted(author, shared.kingdom))
             || vm.lineage(vm.declared_class(shared.frame)).any(|class| vm.class_space(class) == code.space)
     }
 
@@ -176,7 +177,7 @@ impl World {
 
     /// Whether nothing but this peer's own code has led here.
     pub(crate) fn is_users_own(&self) -> bool {
-        self.run.sender == ME && !self.run.is_hearsay && self.kingdoms[self.run.in_charge()].is_home
+        self.run.sender == ME && !self.run.is_hearsay && self.kingdoms[self.run.in_charge()].is_trusted()
     }
 
     /// Who `sender` is for a send from the member `from`, which says that its chain began on `named`. That counts
@@ -209,6 +210,7 @@ impl World {
 
     fn may_stand_in_for_senders(&self, member: u32, kingdom: u32) -> bool {
         self.is_entrusted(self.members[member as usize].id, kingdom)
+            || self.is_sector_host(member, kingdom)
             || self.host_of(kingdom).is_none() && self.may_inherit(member, kingdom)
     }
 
@@ -237,7 +239,10 @@ impl World {
         method: Option<Symbol>,
     ) -> Result<()> {
         let shared = &self.frames[tag];
-        if let Some(banned) = [from, sender].into_iter().find(|&it| self.is_banned(it, shared.kingdom)) {
+        if self.kingdoms[shared.kingdom].is_replayed {
+            return Err(self.unchangeable(vm, tag));
+        } else if let Some(banned) = [from, sender].into_iter().find(|&it| self.is_banned(it, shared.kingdom))
+        {
             let name = &self.members[banned as usize].name;
             return Err(Error::new(format!("{name} is banned from {}", self.title(shared.kingdom))));
         }

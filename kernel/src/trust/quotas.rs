@@ -105,7 +105,7 @@ impl World {
             |space| if space == kingdoms[own].space { own } else { kingdoms.of_space(space).unwrap_or(0) };
         self.run.acting = of(space);
         let all = [self.run.acting].into_iter().chain(callers.iter().map(|&space| of(space))).chain([own]);
-        let mut strangers = all.filter(|&at| at != 0 && !kingdoms[at].is_home);
+        let mut strangers = all.filter(|&at| at != 0 && !kingdoms[at].is_trusted());
         let nearest = strangers.next().unwrap_or(0);
         self.run.strangers = [nearest, strangers.find(|&at| at != nearest).unwrap_or(0)];
         if nearest != self.trust.meter.payer {
@@ -232,7 +232,7 @@ impl World {
     #[inline]
     pub(crate) fn debtor(&mut self, run: &Run) -> Option<u32> {
         let payer = run.in_charge();
-        if payer == 0 || self.kingdoms[payer].is_home {
+        if payer == 0 || self.kingdoms[payer].is_trusted() {
             return None;
         }
         let quota = &mut self.kingdoms[payer].quota;

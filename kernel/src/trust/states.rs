@@ -171,6 +171,7 @@ impl World {
 
     /// A law has changed. What it no longer allows a peer to own goes back to the author.
     pub(super) fn dispossess(&mut self, vm: &mut Vm, at: u32) {
+        self.sectors.stir();
         let is_barred = |world: &Self, tag: u32| {
             let owner = world.frames[tag].owner;
             world.is_banned(owner, at) || !world.may_inherit(owner, at) && !world.is_movable(vm, tag)

@@ -161,13 +161,16 @@ impl World {
 
     /// Moves a frame, and those of this peer's that follow it. Its holders are told with its next state.
     pub(crate) fn set_place(&mut self, tag: u32, place: Place) {
-        let mut moving = vec![tag];
+        let (mut moving, mut seen) = (vec![tag], OrderedSet::default());
         while let Some(tag) = moving.pop() {
-            if self.frames[tag].place.replace(place) == Some(place) {
+            let (shared, kind) = (&self.frames[tag], self.tree_kind(tag));
+            let is_misfiled = shared.site.is_some() && shared.site_kind != kind && seen.insert(tag);
+            if self.frames[tag].place.replace(place) == Some(place) && !is_misfiled {
                 continue;
             }
             if self.frames[tag].is_mine() {
                 self.refile(tag);
+                self.follow_range(tag);
             }
             moving.extend(self.grid.followers.get(&tag).into_iter().flatten());
         }
@@ -198,6 +201,7 @@ impl World {
     pub(crate) fn unlocate(&mut self, tag: u32) {
         self.unfollow(tag);
         self.set_site(tag, None);
+        self.set_range(tag, None);
         self.frames[tag].is_unlocated = false;
     }
 

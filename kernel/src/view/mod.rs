@@ -3,16 +3,18 @@
 
 mod grid;
 mod place;
+mod ranges;
 mod sites;
 mod snapshot;
 
 use goal_lang::{OrderedMap, Value, Vm};
 pub(crate) use grid::{BUILTINS, Grid};
 pub(crate) use place::{Area, Cell, Interest, Place, Topic};
+pub(crate) use ranges::{ANY_KIND, BUILTINS as RANGE_BUILTINS, Ranges};
 pub(crate) use sites::Sites;
 pub(crate) use snapshot::Snapshot;
 
-use crate::limits::{MAX_TOPICS, VIEW_MARGIN};
+use crate::limits::{MAX_SIGHTS, MAX_TOPICS, VIEW_MARGIN};
 use crate::members::ME;
 use crate::wire::{Message, Wish};
 use crate::world::World;
@@ -46,16 +48,25 @@ impl World {
         let radius = read(self.members[ME as usize].frame, self.prelude.radius).and_then(Value::as_number);
         let radius = radius.unwrap_or_default().max(0.0) + VIEW_MARGIN;
         let avatar = self.avatar(vm).and_then(|frame| vm.tag(frame)).map(|tag| &self.frames[tag]);
-        let needed = match avatar.map(|it| (it.leader.and(it.place), read(it.frame, self.prelude.pos))) {
+        let spot = avatar.map(|it| (it.leader.and(it.place), read(it.frame, self.prelude.pos)));
+        let [needed, here] = [radius, 0.0].map(|radius| match spot {
             Some((Some(Place::Cell(cell)), _)) => cell.area().widened(Area::cells_in(radius)),
             Some((_, Some(pos))) => {
                 let [x, _, z] = pos.as_vector().unwrap_or_default();
                 Area::around([x, z], radius)
             }
             _ => Area::around([0.0; 2], radius),
+        });
+        let Interest { view, sights, .. } = &mut self.members[ME as usize].interest;
+        let keep = |old: Option<Area>, new: Area| {
+            old.and_then(|it| it.within(new.widened(1))).map_or(new, |it| it.union(new))
         };
-        let view = &mut self.members[ME as usize].interest.view;
-        let kept = view.map_or(needed, |view| view.within(needed.widened(1)).unwrap_or(needed).union(needed));
+        let old = |mark| sights.iter().find(|it| it.0 == mark).map(|it| it.1);
+        let kept_sights = self.ranges.sights(here).map(|(mark, new)| (mark, keep(old(mark), new)));
+        if !kept_sights.clone().eq(sights.iter().copied()) {
+            (*sights, self.wishes.has_moved) = (kept_sights.collect(), true);
+        }
+        let kept = keep(*view, needed);
         self.wishes.has_moved |= view.replace(kept) != Some(kept);
     }
 
@@ -78,8 +89,14 @@ impl World {
     }
 
     fn wish_of(&self, topics: Vec<(Topic, bool)>, is_whole: bool, asks: bool) -> Message {
-        let view = self.members[ME as usize].interest.view;
-        Message::Wish(Wish { view, topics, is_whole, serial: asks.then_some(self.wishes.serial) })
+        let Interest { view, ref sights, .. } = self.members[ME as usize].interest;
+        Message::Wish(Wish {
+            view,
+            sights: sights.clone(),
+            topics,
+            is_whole,
+            serial: asks.then_some(self.wishes.serial),
+        })
     }
 
     pub(crate) fn take_wish(&mut self, from: u32, wish: &Wish) {
@@ -87,7 +104,8 @@ impl World {
         if wish.is_whole {
             interest.topics.clear();
         }
-        interest.view = wish.view;
+        (interest.view, interest.sights) =
+            (wish.view, wish.sights.iter().take(MAX_SIGHTS).copied().collect());
         let mut gained = Vec::new();
         for &(topic, wanted) in &wish.topics {
             if !wanted {
@@ -97,6 +115,9 @@ impl World {
             }
         }
         self.tasks.spent += 10 * wish.topics.len() as i64;
+        if gained.contains(&Topic::Host) {
+            self.sectors.stir();
+        }
         gained.into_iter().for_each(|topic| self.meet_topic(from, topic));
         self.review_sites(from);
         let snapshot = &mut self.members[from as usize].snapshot;

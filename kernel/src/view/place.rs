@@ -24,7 +24,7 @@ pub(crate) enum Place {
 }
 
 /// A rectangle of the smallest cells, with both its corners.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Area {
     min: [i32; 2],
     max: [i32; 2],
@@ -43,6 +43,19 @@ impl Cell {
     pub(crate) fn area(self) -> Area {
         let min = [self.x, self.z].map(|at| at.saturating_mul(self.span()));
         Area { min, max: min.map(|at| at.saturating_add(self.span() - 1)) }
+    }
+
+    /// Its place on a Hilbert curve, whose stretches are compact. It has 48 bits.
+    pub(crate) fn along_curve(self) -> u64 {
+        const HALF: i32 = 1 << 23;
+        let [mut x, mut z] = self.area().min.map(|at| (at.clamp(-HALF, HALF - 1) + HALF) as u64);
+        (0..24).rev().fold(0, |along, bit| {
+            let (right, far) = (x >> bit & 1, z >> bit & 1);
+            if far == 0 {
+                (x, z) = if right == 1 { (!z, !x) } else { (z, x) };
+            }
+            along << 2 | (3 * right) ^ far
+        })
     }
 
     /// With all that its frames may stick out into. Those of the smallest cells are left to the view's margin.
@@ -72,6 +85,13 @@ impl Area {
 
     pub(crate) fn widened(self, by: i32) -> Self {
         Self { min: self.min.map(|at| at.saturating_sub(by)), max: self.max.map(|at| at.saturating_add(by)) }
+    }
+
+    /// With all within so many metres, and up to an eighth more, so that a wide one seldom changes as it moves.
+    pub(crate) fn within_reach(self, metres: f64) -> Self {
+        let cells = Self::cells_in(metres).min(1 << 24);
+        let (wide, grain) = (self.widened(cells), ((cells as u32 / 16).next_power_of_two() - 1) as i32);
+        Self { min: wide.min.map(|at| at & !grain), max: wide.max.map(|at| at | grain) }
     }
 
     /// The cells that it touches when it is moved by these metres.
@@ -116,12 +136,17 @@ pub(crate) enum Topic {
     Home(KingdomId),
     /// It is a member.
     Group(FrameId),
+    /// It offers to host sectors.
+    Host,
+    /// A frame of its own has a radius that covers this.
+    Area(Area),
 }
 
 #[derive(Default)]
 pub(crate) struct Interest {
     /// `None` until the peer has said what it wants.
     pub(crate) view: Option<Area>,
+    pub(crate) sights: Vec<(u64, Area)>,
     pub(crate) topics: BTreeSet<Topic>,
 }
 
@@ -132,14 +157,24 @@ impl Interest {
 
     /// Whether the area is in view, or beside a frame that the peer owns, which may touch what is there.
     pub(crate) fn sees(&self, area: Area) -> bool {
+        self.view.is_some_and(|view| view.meets(area)) || self.needs(area)
+    }
+
+    /// Whether a frame that the peer owns may touch or see what is there.
+    fn needs(&self, area: Area) -> bool {
         let near = area.widened(1);
         let [first, last] = [near.min, near.max].map(|[x, z]| Topic::Cell(Cell { level: 0, x, z }));
         let is_near = |topic: &Topic| matches!(topic, Topic::Cell(cell) if cell.area().meets(near));
-        self.view.is_some_and(|view| view.meets(area))
-            || first <= last && self.topics.range(first..=last).any(is_near)
+        first <= last && self.topics.range(first..=last).any(is_near)
+            || self.topics.range(Topic::Host..).any(|it| matches!(it, Topic::Area(it) if it.meets(area)))
     }
 
-    pub(crate) fn sees_cell(&self, cell: Cell) -> bool {
-        self.has(Topic::Cell(cell)) || self.sees(cell.reach())
+    /// `marks` are of a class and its ancestors, the nearest first. With none, any class will do.
+    pub(crate) fn sees_cell(&self, cell: Cell, marks: &[u64]) -> bool {
+        let (area, sight) = (cell.reach(), |mark: &u64| self.sights.iter().find(|it| it.0 == *mark));
+        marks.iter().find_map(sight).map(|it| it.1).or(self.view).is_some_and(|view| view.meets(area))
+            || marks.is_empty() && self.sights.iter().any(|it| it.1.meets(area))
+            || self.has(Topic::Cell(cell))
+            || self.needs(area)
     }
 }

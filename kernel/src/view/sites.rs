@@ -5,15 +5,18 @@ use std::collections::VecDeque;
 use goal_lang::{FastMap, OrderedMap, OrderedSet};
 use orbi_proc::Audience;
 
-use super::{Place, Topic};
+use super::{ANY_KIND, Cell, Place, Topic};
 use crate::clock::{NEVER, Time};
 use crate::limits::{MAX_ROUTES, SITE_LINGER};
-use crate::members::ME;
+use crate::members::{ME, Member};
 use crate::wire::Message;
 use crate::world::World;
 
-/// A place and, where it makes a difference to who holds it, the kingdom of its frames.
-type Key = (Place, u32);
+/// A place, and the kingdom and the kind of its frames.
+type Key = (Place, u32, u32);
+
+/// In a route, stands for those of a site's members who watch it.
+const WATCHERS: u32 = u32::MAX;
 
 #[derive(Default)]
 struct Site {
@@ -28,6 +31,8 @@ struct Site {
 pub(crate) struct Sites {
     all: OrderedMap<Key, Site>,
     emptied: VecDeque<(Time, Key)>,
+    /// How many there are in each cell.
+    cells: FastMap<Cell, u32>,
     /// Worked out since interest last changed: the audience of a place, with one more member if it is
     /// another's, and of a set of members.
     routes: FastMap<(Key, u32), Option<Audience>>,
@@ -51,27 +56,43 @@ impl Sites {
     }
 
     pub(crate) fn cell_count(&self) -> usize {
-        self.all.keys().filter(|key| matches!(key.0, Place::Cell(_))).count()
+        self.cells.len()
     }
 }
 
 impl World {
-    fn key(&self, place: Place, kingdom: u32) -> Key {
-        (place, if place == Place::Kingdom || !self.kingdoms[kingdom].is_home { kingdom } else { 0 })
+    fn site_of(&self, tag: u32) -> Option<Key> {
+        let shared = &self.frames[tag];
+        Some((shared.site?, shared.kingdom, shared.site_kind))
     }
 
     /// An author holds all of its kingdom, so that what a claimer carries off comes back when that leaves.
-    pub(crate) fn wants(&self, member: u32, place: Place, kingdom: u32) -> bool {
-        let (member, kingdom) = (&self.members[member as usize], &self.kingdoms[kingdom]);
-        let interest = &member.interest;
-        member.present
+    pub(crate) fn wants(&self, member: u32, key: Key) -> bool {
+        let Member { present, interest, .. } = &self.members[member as usize];
+        *present
             && interest.view.is_some()
-            && (interest.has(Topic::Home(kingdom.id))
-                || match place {
-                    Place::Everywhere => true,
-                    Place::Kingdom => kingdom.area().is_none_or(|it| interest.sees(it)),
-                    Place::Cell(cell) => interest.sees_cell(cell),
-                })
+            && (interest.has(Topic::Home(self.kingdoms[key.1].id)) || self.watches(member, key))
+    }
+
+    fn watches(&self, member: u32, (place, kingdom, kind): Key) -> bool {
+        let interest = &self.members[member as usize].interest;
+        match place {
+            Place::Everywhere => true,
+            Place::Kingdom => self.kingdoms[kingdom].area().is_none_or(|it| interest.sees(it)),
+            Place::Cell(cell) => interest.sees_cell(cell, self.ranges.marks(kind)),
+        }
+    }
+
+    /// A host's standby holds all that it does.
+    fn is_to_hold(&self, member: u32, key: Key) -> bool {
+        self.wants(member, key)
+            || self.sectors.standby(key.1) == Some(member) && self.members[member as usize].present
+    }
+
+    /// Whether a frame of this peer's is filed where it belongs.
+    pub(crate) fn is_filed(&self, tag: u32) -> bool {
+        let shared = &self.frames[tag];
+        shared.site == shared.place && shared.site_kind == self.tree_kind(tag)
     }
 
     pub(crate) fn others(&self) -> impl Iterator<Item = u32> {
@@ -99,29 +120,40 @@ impl World {
 
     /// Who has been sent this frame of this peer's, or will be.
     pub(crate) fn holders(&self, tag: u32) -> &[u32] {
-        let shared = &self.frames[tag];
-        let site = shared.site.and_then(|place| self.sites.all.get(&self.key(place, shared.kingdom)));
-        site.map_or(&[], |site| &site.members)
+        self.site_of(tag).and_then(|key| self.sites.all.get(&key)).map_or(&[], |site| &site.members)
     }
 
     /// Those who hold a frame, as far as this peer knows, and its owner.
     pub(crate) fn audience_for(&mut self, tag: u32) -> Option<Audience> {
         let shared = &self.frames[tag];
-        let (is_mine, owner, kingdom) = (shared.is_mine(), shared.owner, shared.kingdom);
-        let place = if is_mine {
-            shared.site?
-        } else {
-            shared.place.filter(|_| owner != ME).unwrap_or(Place::Everywhere)
-        };
-        let route = (self.key(place, kingdom), if is_mine { ME } else { owner.max(1) });
+        if shared.is_mine() {
+            return self.route((self.site_of(tag)?, ME), |world| world.holders(tag).to_vec());
+        }
+        let (owner, kingdom) = (shared.owner, shared.kingdom);
+        let key = (shared.place.filter(|_| owner != ME).unwrap_or(Place::Everywhere), kingdom, ANY_KIND);
+        self.route((key, owner.max(1)), |world| {
+            let standby = world.host_after(owner, kingdom);
+            world.others().filter(|&at| at == owner || standby == Some(at) || world.wants(at, key)).collect()
+        })
+    }
+
+    /// Of a hosted kingdom, those who hold a frame only to keep it make do with its commits.
+    pub(crate) fn glimpsers_of(&mut self, tag: u32, holders: &Audience) -> Option<Audience> {
+        if !self.kingdoms[self.frames[tag].kingdom].allows_hosts() {
+            return Some(holders.clone());
+        }
+        let key = self.site_of(tag)?;
+        self.route((key, WATCHERS), |world| {
+            world.holders(tag).iter().copied().filter(|&at| world.watches(at, key)).collect()
+        })
+    }
+
+    #[inline]
+    fn route(&mut self, route: (Key, u32), members: impl FnOnce(&Self) -> Vec<u32>) -> Option<Audience> {
         if let Some(audience) = self.sites.routes.get(&route) {
             return audience.clone();
         }
-        let members = match is_mine {
-            true => self.holders(tag).to_vec(),
-            false => self.others().filter(|&at| at == owner || self.wants(at, place, kingdom)).collect(),
-        };
-        let audience = self.audience_of(&members);
+        let audience = self.audience_of(&members(self));
         if self.sites.routes.len() == MAX_ROUTES {
             self.sites.routes.clear();
         }
@@ -131,10 +163,7 @@ impl World {
 
     /// Files a frame of this peer's under another place, or under none.
     pub(crate) fn set_site(&mut self, tag: u32, place: Option<Place>) {
-        self.frames[tag].unheld_in = 0;
-        let kingdom = self.frames[tag].kingdom;
-        if let Some(old) =
-            std::mem::replace(&mut self.frames[tag].site, place).map(|it| self.key(it, kingdom))
+        if let Some(old) = self.site_of(tag)
             && let Some(site) = self.sites.all.get_mut(&old)
             && site.frames.swap_remove(&tag)
             && site.frames.is_empty()
@@ -142,12 +171,14 @@ impl World {
         {
             self.sites.emptied.push_back((site.emptied + SITE_LINGER, old));
         }
-        let Some(place) = place else { return };
-        let key = self.key(place, kingdom);
+        let (kind, shared) = (self.tree_kind(tag), &mut self.frames[tag]);
+        (shared.site, shared.site_kind, shared.unheld_in) = (place, kind, 0);
+        let Some(key) = self.site_of(tag) else { return };
         if !self.sites.all.contains_key(&key) {
-            let members = self.others().filter(|&at| self.wants(at, place, kingdom)).collect();
+            let members = self.others().filter(|&at| self.is_to_hold(at, key)).collect();
             self.sites.all.insert(key, Site { members, ..Site::default() });
-            if let Place::Cell(cell) = place {
+            if let Place::Cell(cell) = key.0 {
+                *self.sites.cells.entry(cell).or_default() += 1;
                 self.wish(Topic::Cell(cell), true);
             }
         }
@@ -165,10 +196,11 @@ impl World {
                 self.sites.emptied.push_back((now + SITE_LINGER / 2, key));
             } else {
                 self.sites.all.swap_remove(&key);
-                self.sites.routes.remove(&(key, ME));
-                let is_used = (0..=self.kingdoms.iter().count() as u32)
-                    .any(|at| self.sites.all.contains_key(&(key.0, at)));
-                if let (Place::Cell(cell), false) = (key.0, is_used) {
+                [ME, WATCHERS].into_iter().for_each(|who| _ = self.sites.routes.remove(&(key, who)));
+                if let Place::Cell(cell) = key.0
+                    && *self.sites.cells.entry(cell).and_modify(|count| *count -= 1).or_default() == 0
+                {
+                    self.sites.cells.remove(&cell);
                     self.wish(Topic::Cell(cell), false);
                 }
             }
@@ -193,7 +225,10 @@ impl World {
     /// A kingdom has grown or moved.
     pub(crate) fn review_kingdom(&mut self, kingdom: u32) {
         self.sites.forget_routes();
-        if let Some(at) = self.sites.all.get_index_of(&(Place::Kingdom, kingdom)) {
+        let is_its = |key: &Key| (key.0, key.1) == (Place::Kingdom, kingdom);
+        let sites: Vec<_> =
+            (0..).zip(self.sites.all.keys()).filter(|it| is_its(it.1)).map(|it| it.0).collect();
+        for at in sites {
             self.others().collect::<Vec<_>>().into_iter().for_each(|member| self.review(member, at..at + 1));
         }
     }
@@ -204,8 +239,8 @@ impl World {
         let view = self.members[member as usize].interest.view;
         let (mut gained, mut lost) = (Vec::new(), Vec::new());
         for at in sites {
-            let (&(place, kingdom), site) = self.sites.all.get_index(at).expect("it is in range");
-            match (site.members.binary_search(&member), self.wants(member, place, kingdom)) {
+            let (&key @ (place, ..), site) = self.sites.all.get_index(at).expect("it is in range");
+            match (site.members.binary_search(&member), self.is_to_hold(member, key)) {
                 (Err(gap), true) => {
                     self.sites.all[at].members.insert(gap, member);
                     let remoteness = match (place, view) {

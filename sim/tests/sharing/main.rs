@@ -1,6 +1,7 @@
 //! The promises of `docs/sharing.md`, among three peers.
 
 mod acting;
+mod arenas;
 mod assets;
 mod bad_input;
 mod code;
@@ -25,6 +26,7 @@ mod rights;
 mod runs;
 mod saving;
 mod secrets;
+mod sectors;
 mod sends;
 mod view;
 mod workbench;

@@ -302,7 +302,7 @@ fn what_changes_during_a_slow_transfer_arrives_too() {
 
 #[test]
 fn a_ring_settles_and_falls_silent_under_faults_and_cuts() {
-    for (seed, kind) in (0..12).zip(["pull", "feedback"].into_iter().cycle()) {
+    for (seed, kind) in (0..60).zip(["pull", "feedback"].into_iter().cycle()) {
         println!("seed {seed}");
         let mut sim = studios(seed, Faults::ROUGH);
         for (peer, with) in [(BOB, "ann"), (CAT, "bob"), (ANN, "cat")] {

@@ -166,13 +166,19 @@ fn an_edited_init_is_explained() {
 #[test]
 fn every_world_is_the_same_after_a_reload() {
     for world in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../worlds")).unwrap() {
-        let source = std::fs::read_to_string(world.unwrap().path()).unwrap();
+        let Some(path) =
+            world.ok().map(|it| it.path()).filter(|it| it.extension().is_some_and(|it| it == "goal"))
+        else {
+            continue;
+        };
+        let source = std::fs::read_to_string(&path).unwrap();
         let mut sim = trio(&source);
+        sim.run(1.0);
         let census = "[len(instances(Thing)), len(instances(Part)), len(symbols()), len(tasks())]";
         let before = views(&mut sim, census);
         save(&mut sim, &(source + "\n# edited"));
         assert_told(&sim, ANN, "reloaded ann");
-        assert_eq!(views(&mut sim, census), before);
+        assert_eq!(views(&mut sim, census), before, "{}", path.display());
         assert_no_errors(&sim);
     }
 }

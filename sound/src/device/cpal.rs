@@ -38,3 +38,24 @@ pub(crate) fn play(feed: &Feed) -> Result<(), Box<dyn Error>> {
     }
     Ok(())
 }
+
+/// Gives `hear` one channel at 48 kHz for as long as that says to go on.
+pub(crate) fn record(hear: &mut dyn FnMut(&[f32]) -> bool) -> Result<(), Box<dyn Error>> {
+    let device = cpal::default_host().default_input_device().ok_or("no device")?;
+    let config = device.default_input_config()?.config();
+    let (step, channels) = (48_000.0 / f64::from(config.sample_rate), usize::from(config.channels));
+    let ((blocks, taken), mut owed) = (mpsc::sync_channel(64), 0.0);
+    let take = move |samples: &[f32], _: &cpal::InputCallbackInfo| {
+        let mut block = Vec::new();
+        for frame in samples.chunks(channels) {
+            owed += step;
+            block.extend(std::iter::repeat_n(frame[0], owed as usize));
+            owed %= 1.0;
+        }
+        let _ = blocks.try_send(block);
+    };
+    let stream = device.build_input_stream(config, take, |_: cpal::Error| {}, None)?;
+    stream.play()?;
+    while hear(&taken.recv_timeout(Duration::from_secs(5))?) {}
+    Ok(())
+}

@@ -1,14 +1,15 @@
 //! PulseAudio's protocol, which PipeWire also speaks. It needs no library of the system's.
 
 use std::error::Error;
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use pulseaudio::protocol::stream::{BufferAttr, StreamFlags};
 use pulseaudio::protocol::{
     self, AuthParams, AuthReply, ChannelMap, Command, CommandReply, CreatePlaybackStreamReply,
-    PlaybackStreamParams, Prop, Props, SampleFormat, SampleSpec, SetClientNameReply,
+    CreateRecordStreamReply, PlaybackStreamParams, Prop, Props, RecordStreamParams, SampleFormat, SampleSpec,
+    SetClientNameReply,
 };
 
 use crate::speaker::Feed;
@@ -95,4 +96,28 @@ pub(crate) fn play(feed: &Feed) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Gives `hear` one channel at 48 kHz for as long as that says to go on.
+pub(crate) fn record(hear: &mut dyn FnMut(&[f32]) -> bool) -> Result<()> {
+    let mut server = Server::connect()?;
+    let stream: CreateRecordStreamReply = server.ask(&Command::CreateRecordStream(RecordStreamParams {
+        sample_spec: SampleSpec { format: SampleFormat::Float32Le, channels: 1, sample_rate: RATE },
+        channel_map: ChannelMap::mono(),
+        buffer_attr: BufferAttr {
+            fragment_size: (2 * BLOCK * size_of::<f32>()) as u32,
+            ..BufferAttr::default()
+        },
+        flags: StreamFlags { adjust_latency: true, ..StreamFlags::default() },
+        props: named(Prop::MediaName),
+        ..RecordStreamParams::default()
+    }))?;
+    loop {
+        let (descriptor, mut bytes) = (protocol::read_descriptor(&mut server.socket)?, Vec::new());
+        server.socket.by_ref().take(descriptor.length.into()).read_to_end(&mut bytes)?;
+        let samples = bytes.as_chunks().0.iter().filter(|_| descriptor.channel == stream.channel);
+        if !hear(&samples.map(|&it| f32::from_le_bytes(it)).collect::<Vec<_>>()) {
+            return Ok(());
+        }
+    }
 }

@@ -4,6 +4,7 @@
 
 mod contacts;
 mod islands;
+mod lockstep;
 mod matter;
 mod pieces;
 mod rigid;
@@ -16,6 +17,7 @@ use rapier3d_f64::prelude::{ColliderBuilder, PhysicsWorld};
 
 pub use contacts::Contact;
 use contacts::Contacts;
+pub use lockstep::{Lone, step_alone};
 pub use matter::{Drive, Matter, Motion};
 use rigid::Rigid;
 
