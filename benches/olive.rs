@@ -70,7 +70,7 @@ pub(crate) fn measure_checksums(table: &Table) {
     );
 }
 
-const WALKERS: u32 = 5000;
+const WALKERS: u32 = 2000;
 
 /// The author is far away, and so gets only commits.
 pub(crate) fn measure_hosts(table: &Table) {
@@ -161,18 +161,20 @@ const BIRD: &str = "class Bird : Thing {
   every tick { self.turn += dt; self.pos = [cos(self.turn), 5, sin(self.turn)] * 20 }
 }";
 
+/// Processes differ by more than what is measured, so each kind counts by the least of several.
 pub(crate) fn measure_recording(table: &Table) {
-    let worlds = [World::new(), World::new()];
-    let peers = [(&worlds[0], ""), (&worlds[1], "--record tape.db")].map(|(world, flag)| {
+    let run = |flag: &str| {
+        let world = World::new();
         world.write("land.goal", format!("{BIRD}; for n in 0..{BIRDS} {{ spawn Bird(turn = n) }}"));
         let peer = Peer::start(&mut world.headless("ann", &format!("run land.goal {flag}")));
         peer.output_of("wait(1)");
-        peer
-    });
-    let before = peers.each_ref().map(|it| [kernel_time(it), cpu_time(it)]);
-    thread::sleep(5 * STAY);
-    let [plain, taped] =
-        [0, 1].map(|at| [kernel_time(&peers[at]) - before[at][0], cpu_time(&peers[at]) - before[at][1]]);
+        let before = [kernel_time(&peer), cpu_time(&peer)];
+        thread::sleep(STAY);
+        [kernel_time(&peer) - before[0], cpu_time(&peer) - before[1]]
+    };
+    let rounds: Vec<_> = (0..2 * ROUNDS).map(|_| ["", "--record tape.db"].map(run)).collect();
+    let [plain, taped] = [0, 1].map(|kind| rounds.iter().map(|it| it[kind]).min().unwrap());
+    table.row("the kernel's CPU, unrecorded", 100.0 * plain[0].div_duration_f64(STAY), "%", None);
     for (at, (what, most)) in
         [("the kernel's time", Some(5.0)), ("the process's", None)].into_iter().enumerate()
     {

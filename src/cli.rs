@@ -112,9 +112,9 @@ pub(crate) enum Command {
         /// The moment to write [default: a kingdom's first second, or a recording's end]
         #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
         time: Option<Duration>,
-        /// The table to write as CSV
-        #[arg(long, value_name = "NAME", default_value = "attendance", value_parser = orbi_record::TABLES)]
-        table: String,
+        /// The table to write as CSV [default: attendance]
+        #[arg(long, value_name = "NAME", value_parser = orbi_record::TABLES, conflicts_with = "time")]
+        table: Option<String>,
     },
     /// Be screens of a wall or a CAVE, and show what a peer with --wall sees
     Screen {

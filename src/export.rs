@@ -18,7 +18,7 @@ pub(crate) fn run(
     source: &Path,
     out: &Path,
     time: Option<Duration>,
-    table: &str,
+    table: Option<&str>,
     color: bool,
 ) -> Result<(), Failure> {
     let kind = out.extension().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -27,9 +27,11 @@ pub(crate) fn run(
     let files = match &*kind {
         "csv" => {
             let (reel, mut bytes) = (Reel::open(source).map_err(Failure::new)?, Vec::new());
-            orbi_record::write_csv(&reel, table, &mut bytes).map_err(|it| cannot(&it))?;
+            orbi_record::write_csv(&reel, table.unwrap_or("attendance"), &mut bytes)
+                .map_err(|it| cannot(&it))?;
             vec![(out.into(), bytes)]
         }
+        _ if table.is_some() => return Err(cannot(&"for a table, its name must end in .csv")),
         "glb" | "gltf" | "obj" => {
             let shapes = shapes_of(source, time, color)?;
             if shapes.is_empty() {
@@ -63,6 +65,9 @@ fn shapes_of(source: &Path, time: Option<Duration>, color: bool) -> Result<orbi_
     if orbi_record::is_recording(source) {
         let reel = Reel::open(source).map_err(Failure::new)?;
         let seconds = time.map_or(reel.seconds(), |it| it.as_secs_f64());
+        if seconds > reel.seconds() {
+            return Err(Failure::new(format!("{} ends at {:.1} s", source.display(), reel.seconds())));
+        }
         (outfit.replay, flags.lifetime) = (Some(Replay { reel, seconds, speed: 0.0 }), Some(FIRST_SECOND));
     } else {
         let path = source.to_owned();

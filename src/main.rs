@@ -61,7 +61,9 @@ fn dispatch(command: Command, color: bool) -> Result<(), Failure> {
             let (reel, speed) = (Reel::open(&file).map_err(Failure::new)?, if paused { 0.0 } else { 1.0 });
             seat::run(Role::Presenter(Replay { reel, seconds: 0.0, speed }), &flags, color)
         }
-        Command::Export { source, out, time, table } => export::run(&source, &out, time, &table, color),
+        Command::Export { source, out, time, table } => {
+            export::run(&source, &out, time, table.as_deref(), color)
+        }
         Command::Workspace { paths, peers, allow, flags } => {
             let load = move || paths.iter().map(|path| kingdoms::load(path, color)).collect();
             workspace::run(join(spawn_kernel(load)?)?, peers, &allow, &flags, color)

@@ -42,14 +42,19 @@ impl Feed {
         Self { kernel, origin: origin.map(Origin::at), counts: BTreeMap::new(), has_new_counts: false }
     }
 
+    /// The first fix becomes the origin, if none was given.
+    pub(crate) fn origin_by(&mut self, fix: Fix) -> &Origin {
+        self.origin.get_or_insert_with(|| Origin::at(fix))
+    }
+
     /// Its latitude, longitude, altitude and `pos`.
     pub(crate) fn place(&mut self, fix: Fix) -> Datum {
-        let pos = self.origin.get_or_insert_with(|| Origin::at(fix)).pos_of(fix.point());
+        let pos = self.origin_by(fix).pos_of(fix.point());
         Datum::List(vec![Datum::Number(fix.lat), Datum::Number(fix.lon), Datum::Number(fix.alt), vector(pos)])
     }
 
     pub(crate) fn sighting(&mut self, it: Sighting<'_>) -> Datum {
-        let to_world = self.origin.get_or_insert_with(|| Origin::at(it.fix)).turn.inverse();
+        let to_world = self.origin_by(it.fix).turn.inverse();
         Datum::List(vec![
             Datum::Text(it.id),
             Datum::Text(it.label.into()),

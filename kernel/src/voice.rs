@@ -13,7 +13,8 @@ use crate::world::World;
 
 #[rustfmt::skip]
 pub(crate) const BUILTINS: Builtins = &[
-    ("", "_has-display()", "", Gives(|world, _| Ok(world.out.window.is_open.into()))),
+    // `false` while one may yet open, and `nil` if none will.
+    ("", "_has-window()", "", Gives(|world, _| Ok(world.config.display.then_some(world.out.window.is_open).into()))),
     ("", "_send-voice(serial, packet)", "", Gives(|world, call| {
         if let Some(tag) = world.avatar(call.vm).and_then(|it| call.vm.tag(it)) {
             let (serial, packet) = (call.index(0)? as u32, call.text(1)?);

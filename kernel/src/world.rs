@@ -274,7 +274,7 @@ impl World {
         }
         next = next.min(self.publish(vm)).min(self.end_convoy(vm));
         next = next.min(self.tend_assets(vm));
-        let saving = self.tend_save(vm).min(self.tend_recording(vm));
+        let saving = self.tend_save(vm).min(self.tend_recording(vm, next > self.clock.now));
         self.post_scene(vm);
         self.out.seal(self.clock.now);
         Some(next.min(self.clock.after_start(saving))).filter(|&next| next < NEVER)

@@ -105,6 +105,10 @@ impl Writer {
         }
         if self.committed + COMMIT <= seconds {
             self.commit()?;
+            if self.committed.floor() < seconds.floor() {
+                // So that a copy which lacks the log lacks little.
+                self.file.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?;
+            }
             self.committed = seconds;
         }
         Ok(())

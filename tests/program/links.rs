@@ -112,7 +112,7 @@ def carry(source, sink):
     while len(head := source.recv(2, socket.MSG_WAITALL)) == 2:
         batch = bytearray(source.recv(int.from_bytes(head, "little"), socket.MSG_WAITALL))
         for at in [found.start() for found in re.finditer(b"orbi[^/]", batch)]:
-            end = at + batch[at - 1]
+            end = at + int.from_bytes(batch[at - 2:at], "little")
             batch[at + 16] = 9
             batch[at + 4:at + 8] = zlib.crc32(batch[at + 8:end]).to_bytes(4, "little")
         sink.sendall(head + batch)

@@ -19,6 +19,7 @@ def send(port: int) -> None:
     for entity in state.entityID, hit.targetEntityID:
         entity.siteID, entity.applicationID, entity.entityID = 17, 23, 42
     state.marking.setString("LORRY")
+    state.entityAppearance, state.capabilities = 0, 0
     state.deadReckoningParameters.deadReckoningAlgorithm = 2
     lon = math.radians(-121.9)
     x, y, z, psi, theta, phi = gps.llarpy2ecef(math.radians(36.6), lon, 20, 0, 0, math.radians(90))
@@ -27,9 +28,10 @@ def send(port: int) -> None:
     state.entityOrientation.psi, state.entityOrientation.theta, state.entityOrientation.phi = psi, theta, phi
     state.entityLinearVelocity.x, state.entityLinearVelocity.y = -10 * math.sin(lon), 10 * math.cos(lon)
     hit.detonationResult = 1
+    state.pduType, hit.pduType = 1, 3
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as out:
         for pdu in state, hit:
-            data = io.BytesIO()
+            data, pdu.pduStatus = io.BytesIO(), 0
             pdu.serialize(DataOutputStream(data))
             out.sendto(data.getvalue(), ("127.0.0.1", port))
 

@@ -53,7 +53,7 @@ fn tab_completes_names_slots_methods_and_commands() {
         ("print(anvil.mova", "print(anvil.movable"),
         (". anvil <- set-pos", ". anvil <- set-position"),
         (":pe", ":peers"),
-        (":inspect tal", ":inspect tally"),
+        (":inspect tall", ":inspect tally"),
     ] {
         terminal.begin(&format!("{typed}\t"));
         terminal.edits(completed);

@@ -120,6 +120,8 @@ fn a_recording_that_is_cut_off_plays_up_to_its_last_second() {
     let mut ann = Peer::start(&mut world.headless("ann", "run clock.goal --record cut.db"));
     let last: u32 = ann.ask("wait(3) or clock.ticks").parse().unwrap();
     ann.kill();
+    fs::copy(world.path("cut.db"), world.path("copy.db")).unwrap();
+    assert_eq!(replay(&world, "copy.db --paused").ask(r#"timeline()["length"] > 1"#), "true");
     let cat = replay(&world, "cut.db --paused");
     cat.enter(":seek end");
     let end: u32 = cat.ask("clock.ticks").parse().unwrap();
@@ -174,4 +176,19 @@ fn a_bad_recording_is_refused_and_none_is_replaced() {
         finish(&mut world.headless("ann", line)).refused(1, &[words]);
     }
     assert_eq!(fs::read_to_string(world.path("notes.txt")).unwrap(), "my notes");
+}
+
+#[test]
+fn a_guest_arrives_at_a_far_replay_and_knows_its_time() {
+    let world = World::new();
+    world.write("far.goal", "object ball : Thing { }");
+    let mut ann = Peer::start(&mut world.headless("ann", "run far.goal --at 5000,5000 --record far.db"));
+    ann.output_of("wait(0.5)");
+    ann.quit();
+    let cat = replay(&world, "far.db --paused");
+    cat.enter(":seek 0.25");
+    let dan = world.visitor("dan", "ball");
+    dan.until(r#"timeline()["time"]"#, "0.25");
+    dan.enter(":play");
+    dan.says("only its presenter can work a replay");
 }

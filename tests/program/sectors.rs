@@ -16,7 +16,7 @@ class Runner : Thing {
   }
 }
 for n in 0..30 { spawn Runner(turn = n * tau / 30) }
-fn all(ask) { return unique(map(instances(Runner), ask)) }"#;
+fn poll(ask) { return unique(map(instances(Runner), ask)) }"#;
 
 #[test]
 fn frames_are_handed_between_hosts_with_every_send_and_outlive_one_of_them() {
@@ -26,12 +26,12 @@ fn frames_are_handed_between_hosts_with_every_send_and_outlive_one_of_them() {
         ["east", "west", "north"].map(|name| Peer::start(&mut world.headless(name, "join --host")));
     ann.until("len(hosts(instances(Runner)[0]))", "3");
     ann.enter("task { for round in 0..50 { for it in instances(Runner) { . it <- tap() }; wait(0.1) } }");
-    ann.until("all(fn(it) { return len(it.owners) > 2 })", "[true]");
+    ann.until("poll(fn(it) { return len(it.owners) > 2 })", "[true]");
     ann.enter("task { for round in 0..20 { for it in instances(Runner) { . it <- tap() }; wait(0.1) } }");
     hosts[2].kill();
-    ann.until("sort(all(fn(it) { return owner-of(it).name }))", r#"["east", "west"]"#);
-    ann.until("[len(instances(Runner)), all(fn(it) { return it.taps })]", "[30, [70]]");
-    assert_eq!(hosts[0].ask("[len(instances(Runner)), all(fn(it) { return it.taps })]"), "[30, [70]]");
+    ann.until("sort(poll(fn(it) { return owner-of(it).name }))", r#"["east", "west"]"#);
+    ann.until("[len(instances(Runner)), poll(fn(it) { return it.taps })]", "[30, [70]]");
+    assert_eq!(hosts[0].ask("[len(instances(Runner)), poll(fn(it) { return it.taps })]"), "[30, [70]]");
 }
 
 #[test]

@@ -103,7 +103,7 @@ impl Incoming {
         let (kind, event, who, place, result) = match pdu.body {
             PduBody::EntityState(it) if it.entity_id.simulation_address == self.own => return Ok("own"),
             PduBody::EntityState(it) => {
-                return self.take_state(it, bytes[STATUS], now).map(|()| "entity states");
+                return self.take_state(it, bytes[STATUS], now, feed).map(|()| "entity states");
             }
             PduBody::Fire(it) => {
                 ("fire", it.event_id, [it.firing_entity_id, it.target_entity_id], it.location_in_world, None)
@@ -122,7 +122,13 @@ impl Incoming {
         self.take_munition(kind, who, place, result, feed).map(|()| kind)
     }
 
-    fn take_state(&mut self, state: EntityState, status: u8, now: f64) -> Result<(), &'static str> {
+    fn take_state(
+        &mut self,
+        state: EntityState,
+        status: u8,
+        now: f64,
+        feed: &mut Feed,
+    ) -> Result<(), &'static str> {
         let (id, motion) = (state.entity_id, Motion::of(&state, status & FROZEN != 0));
         let was_due = self.entities.get(&id).map(|it| it.is_due);
         if status & DEACTIVATED != 0 {
@@ -130,7 +136,7 @@ impl Incoming {
             self.due.extend((was_due == Some(false)).then_some(id));
             return Ok(());
         }
-        Fix::of(motion.point).ok_or("no place")?;
+        feed.origin_by(Fix::of(motion.point).ok_or("no place")?);
         if was_due.is_none() && self.entities.len().max(self.due.len()) >= MAX_ENTITIES {
             return Err("too many entities");
         }

@@ -9,11 +9,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::Hash;
 
-/// A slot's value. Most that change are vectors, which so need no memory of their own.
+/// A slot's value. Most that change are vectors or numbers, which so need no memory of their own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Kept {
     Vector([f64; 3]),
     Other(Box<Datum>),
+    Number(f64),
 }
 
 /// Slots go by numbers, which [`Recorded::Name`] gives.
@@ -37,14 +38,16 @@ pub struct Arrival {
     pub slots: Vec<(u32, Kept)>,
 }
 
+/// With whether it was typed, and its files' paths and texts.
+type ListedUnit = (UnitId, bool, Vec<(String, String)>);
+
 /// A kingdom's code.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listing {
     pub id: KingdomId,
     pub name: String,
     pub origin: [f64; 2],
-    /// Each with whether it was typed, and its files' paths and texts.
-    pub units: Vec<(UnitId, bool, Vec<(String, String)>)>,
+    pub units: Vec<ListedUnit>,
     /// The first values of its top-level names.
     pub values: Vec<(String, Datum)>,
 }

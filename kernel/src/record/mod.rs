@@ -36,7 +36,7 @@ pub(crate) const BUILTINS: Builtins = &[
         })),
 ];
 
-/// The least time between two samples, and the most.
+/// The time between two samples while anything changes, and while nothing does.
 const SAMPLE: Time = 3 * TICK;
 const PULSE: Time = SECOND / 4;
 
@@ -225,8 +225,9 @@ impl World {
         self.recording.as_ref().is_none_or(|it| it.is_closed)
     }
 
-    /// While the recorder is behind, changes merge. Gives the uptime of the next sample.
-    pub(crate) fn tend_recording(&mut self, vm: &Vm) -> Time {
+    /// While the recorder is behind, changes merge. Gives the uptime of the next sample. A kernel that is about to
+    /// rest takes it early, while its frames are in the cache.
+    pub(crate) fn tend_recording(&mut self, vm: &Vm, is_resting: bool) -> Time {
         let (now, is_last) = (self.clock.uptime(), self.quitting && !self.prompt.awaits_top_level());
         let Some(it) =
             self.recording.as_mut().filter(|it| !it.is_closed && (is_last || self.out.can_record()))
@@ -234,8 +235,8 @@ impl World {
             return NEVER;
         };
         let has_news = !it.changed.is_empty() || !it.entries.is_empty();
-        let due = if has_news { it.pulse.min(it.sampled + SAMPLE) } else { it.pulse };
-        if now < due && !is_last {
+        let due = if has_news { it.pulse.min(it.sampled + SAMPLE + TICK / 2) } else { it.pulse };
+        if now + if is_resting { TICK } else { 0 } < due && !is_last {
             return due;
         } else if is_last {
             self.others()
@@ -245,9 +246,11 @@ impl World {
                 .for_each(|it| self.record_attendance(it, false));
         }
         let Some(mut it) = self.recording.take() else { return NEVER };
-        it.entries.reserve(it.changed.len());
-        std::mem::take(&mut it.changed).into_iter().for_each(|tag| self.sample(vm, tag, &mut it));
-        if it.pulse <= now + SAMPLE / 2 || is_last {
+        let mut changed = std::mem::take(&mut it.changed);
+        it.entries.reserve(2 * changed.len());
+        changed.drain(..).for_each(|tag| self.sample(vm, tag, &mut it));
+        it.changed = changed;
+        if it.pulse <= now + SAMPLE || is_last {
             it.pulse = now + PULSE;
             self.sample_code(vm, &mut it);
         }
@@ -270,10 +273,8 @@ impl World {
         let keep = |recording: &mut Recording, at: usize| {
             let (slot, value) = (&layout.slots[at], vm.seen(frame, at));
             let number = recording.number(vm, slot.name).filter(|_| !slot.prefixes.secret)?;
-            Some((
-                number,
-                value.as_vector().map_or_else(|| Kept::Other(self.pack(vm, value).into()), Kept::Vector),
-            ))
+            let plain = value.as_number().map(Kept::Number).or_else(|| value.as_vector().map(Kept::Vector));
+            Some((number, plain.unwrap_or_else(|| Kept::Other(self.pack(vm, value).into()))))
         };
         if changed != SlotSet::ALL {
             for at in changed.below(layout.slots.len()) {

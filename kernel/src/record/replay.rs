@@ -194,6 +194,7 @@ impl World {
     fn put_recorded(&mut self, vm: &mut Vm, tag: u32, slot: u32, value: Kept) -> Option<usize> {
         let value = match value {
             Kept::Vector(parts) => parts.into(),
+            Kept::Number(number) => number.into(),
             Kept::Other(datum) => self.unpack(vm, ME, &self.replayed(&datum)).ok()?,
         };
         let frame = self.frames[tag].frame;

@@ -217,3 +217,11 @@ fn a_frames_radius_goes_with_it_to_its_owner() {
     act(&mut sim, CAT, "claim(radar); wait(0.5)");
     assert_eq!(views(&mut sim, "held()")[1..], ["[1, 1, 1]", "[5, 5, 5]"]);
 }
+
+#[test]
+fn five_thousand_kilometres_out_a_frame_still_creeps_by_millimetres() {
+    let mut sim = trio("object snail : Thing { pos = [5e6, 0, -5e6]; every 0.1 { self.pos.x += 0.001 } }");
+    act(&mut sim, BOB, "me.avatar.pos = [5e6, 0, -5e6]; wait(1)");
+    let watch = "var steps = []; for n in 0..120 { let old = snail.pos.x; wait(0); steps <- push(round(snail.pos.x - old, 6)) }";
+    assert_eq!(ask(&mut sim, BOB, &format!("{watch}; sort(unique(steps))")), "[0, 0.001]");
+}
