@@ -19,6 +19,9 @@ use crate::members::ME;
 use crate::wire::{Message, Wish};
 use crate::world::World;
 
+/// With more in one wish, it is quicker to look at every site than to find those near each.
+const FEW_TOPICS: usize = 32;
+
 /// How this peer's own interest has changed since it last said.
 #[derive(Default)]
 pub(crate) struct Wishes {
@@ -101,6 +104,11 @@ impl World {
 
     pub(crate) fn take_wish(&mut self, from: u32, wish: &Wish) {
         let interest = &mut self.members[from as usize].interest;
+        let cell_of = |it: &(Topic, bool)| if let Topic::Cell(cell) = it.0 { Some(cell) } else { None };
+        let is_small = !wish.is_whole
+            && wish.topics.len() <= FEW_TOPICS
+            && (interest.view, &interest.sights) == (wish.view, &wish.sights);
+        let cells: Option<Vec<_>> = is_small.then(|| wish.topics.iter().map(cell_of).collect()).flatten();
         if wish.is_whole {
             interest.topics.clear();
         }
@@ -119,7 +127,10 @@ impl World {
             self.sectors.stir();
         }
         gained.into_iter().for_each(|topic| self.meet_topic(from, topic));
-        self.review_sites(from);
+        match cells {
+            Some(cells) => self.review_sites_near(from, &cells),
+            None => self.review_sites(from),
+        }
         let snapshot = &mut self.members[from as usize].snapshot;
         snapshot.owed = wish.serial.or(snapshot.owed);
         self.sites.streaming.insert(from);

@@ -49,7 +49,7 @@ impl Sites {
         self.changes = self.changes.wrapping_add(2);
     }
 
-    /// It is another whenever a site may have other members, and never 0.
+    /// It is another whenever all sites may have other members, and never 0.
     #[inline]
     pub(crate) fn era(&self) -> u32 {
         self.changes + 1
@@ -210,7 +210,26 @@ impl World {
 
     /// A member's interest has changed, or it has left: it gains the places that it now wants, and loses the others.
     pub(crate) fn review_sites(&mut self, member: u32) {
+        self.sites.forget_routes();
         self.review(member, 0..self.sites.all.len());
+    }
+
+    /// Likewise, when it has only come to own frames in these cells, or ceased to. Hosts do so all the time.
+    pub(crate) fn review_sites_near(&mut self, member: u32, cells: &[Cell]) {
+        let areas: Vec<_> = cells.iter().map(|it| it.area().widened(1)).collect();
+        let is_near = |key: &Key| match key.0 {
+            Place::Everywhere => false,
+            Place::Kingdom => true,
+            Place::Cell(cell) => areas.iter().any(|it| it.meets(cell.reach())),
+        };
+        self.sites.routes.retain(|route, _| !is_near(&route.0));
+        self.tasks.spent += self.sites.all.len() as i64;
+        let near: Vec<_> =
+            (0..).zip(self.sites.all.keys()).filter(|it| is_near(it.1)).map(|it| it.0).collect();
+        for &tag in near.iter().flat_map(|&at: &usize| &self.sites.all[at].frames) {
+            self.frames[tag].unheld_in = 0;
+        }
+        self.review(member, near.into_iter());
     }
 
     /// A member is sent again all that it holds.
@@ -233,8 +252,7 @@ impl World {
         }
     }
 
-    fn review(&mut self, member: u32, sites: std::ops::Range<usize>) {
-        self.sites.forget_routes();
+    fn review(&mut self, member: u32, sites: impl ExactSizeIterator<Item = usize>) {
         self.tasks.spent += 5 * sites.len() as i64;
         let view = self.members[member as usize].interest.view;
         let (mut gained, mut lost) = (Vec::new(), Vec::new());
