@@ -208,6 +208,7 @@ pub(crate) fn measure_seek(table: &Table) {
         writer.record(seconds, (0..BIRDS).map(moved).collect(), Vec::new());
     }
     writer.finish().unwrap();
+    std::fs::File::open(world.path("hour.db")).unwrap().sync_all().unwrap();
     table.row(
         "an hour of 1,000 moving frames",
         world.path("hour.db").metadata().unwrap().len() as f64 / 1e9,
@@ -222,10 +223,8 @@ pub(crate) fn measure_seek(table: &Table) {
         peer.enter(&format!(":seek {when}\nprint(min(map(instances(Bird), fn(it) {{ return it.pos.y }})))"));
         (peer.prints(seen, &when) - start).as_secs_f64() * 1e3
     };
-    table.row(
-        "the slowest of 100 seeks, with a query",
-        (0..100).map(&mut seek).fold(0.0, f64::max),
-        "ms",
-        Some(200.0),
-    );
+    let mut times: Vec<_> = (0..100).map(&mut seek).collect();
+    times.sort_by(f64::total_cmp);
+    table.row("a seek, with a query: median", times[50], "ms", None);
+    table.row("the slowest of 100", times[99], "ms", Some(200.0));
 }

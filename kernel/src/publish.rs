@@ -210,12 +210,15 @@ impl World {
             if news.max(least) == News::Glimpse && !self.has_bases(vm, tag) {
                 let glimpsers = self.glimpsers_of(tag, &audience);
                 self.frames[tag].unheld_in = if glimpsers.is_none() { self.sites.era() } else { 0 };
+                // Commits that nobody watches for go in bunches, which share packets and signatures.
+                let due = self.clock.now + SETTLE;
+                let due = if glimpsers.is_none() { due.next_multiple_of(SETTLE / 4) } else { due };
                 let mut post = |to| {
                     let glimpse = self.delta(vm, tag, false);
                     self.post_glimpse(tag, to, glimpse)
                 };
                 if glimpsers.is_none_or(&mut post) {
-                    let settling = (self.clock.now + SETTLE, tag, self.frames[tag].committed);
+                    let settling = (due, tag, self.frames[tag].committed);
                     return self.publishing.unsettled.extend(is_first_glimpse.then_some(settling));
                 }
             }

@@ -17,7 +17,7 @@ const COMMIT: f64 = 0.2;
 /// A still of the whole stage follows when the samples since the last one have so many times its bytes, or at least
 /// so many. That bounds both the work of a seek and the room that stills take.
 const STILL_AFTER: usize = 8;
-const LEAST_BETWEEN_STILLS: usize = 1 << 20;
+const LEAST_BETWEEN_STILLS: usize = 1 << 19;
 
 pub struct Writer {
     file: Connection,
