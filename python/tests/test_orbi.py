@@ -93,9 +93,11 @@ class WithAnAuthor(unittest.TestCase):
         def interrupt(old, now):
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
+        # A background job begins with it ignored.
+        self.addCleanup(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
         self.tally.watch("count", interrupt)
         with self.assertRaises(KeyboardInterrupt):
-            self.peer.eval(". tally <- add(1); while true { }")
+            self.peer.eval(". tally <- add(1); for n in 0..1e10 { }")
         self.assertEqual(self.peer.eval("1 + 1"), 2)
 
     def test_a_send_that_is_lost_is_an_error(self):
