@@ -37,6 +37,8 @@ pub(crate) struct Sites {
     /// another's, and of a set of members.
     routes: FastMap<(Key, u32), Option<Audience>>,
     groups: FastMap<Vec<u32>, Audience>,
+    /// Some route may be for another's frame, and so for no site.
+    has_others_routes: bool,
     /// The members that may have a snapshot to come.
     pub(super) streaming: OrderedSet<u32>,
     changes: u32,
@@ -157,6 +159,7 @@ impl World {
         if self.sites.routes.len() == MAX_ROUTES {
             self.sites.routes.clear();
         }
+        self.sites.has_others_routes |= !matches!(route.1, ME | WATCHERS);
         self.sites.routes.insert(route, audience.clone());
         audience
     }
@@ -222,12 +225,15 @@ impl World {
             Place::Kingdom => true,
             Place::Cell(cell) => areas.iter().any(|it| it.meets(cell.reach())),
         };
-        self.sites.routes.retain(|route, _| !is_near(&route.0));
+        if std::mem::take(&mut self.sites.has_others_routes) {
+            self.sites.routes.retain(|route, _| matches!(route.1, ME | WATCHERS));
+        }
         self.tasks.spent += self.sites.all.len() as i64;
         let near: Vec<_> =
             (0..).zip(self.sites.all.keys()).filter(|it| is_near(it.1)).map(|it| it.0).collect();
-        for &tag in near.iter().flat_map(|&at: &usize| &self.sites.all[at].frames) {
-            self.frames[tag].unheld_in = 0;
+        for (&key, site) in near.iter().filter_map(|&at| self.sites.all.get_index(at)) {
+            [ME, WATCHERS].into_iter().for_each(|who| _ = self.sites.routes.remove(&(key, who)));
+            site.frames.iter().for_each(|&tag| self.frames[tag].unheld_in = 0);
         }
         self.review(member, near.into_iter());
     }
